@@ -1,0 +1,1 @@
+"""One module per published layout. Each has `load(inventory)`, which gives None for files that are not its own."""

@@ -1,0 +1,58 @@
+"""ChestX-ray14: `Data_Entry_2017*.csv`, the two lists that split it, and images in any folders."""
+
+from wetread.datasets.collection import Case, CaseImage, Collection, Split
+from wetread.datasets.inventory import Inventory, image_key
+from wetread.domain import Acquisition
+from wetread.domain.concepts import AP, CHEST, PA, XRAY
+from wetread.domain.findings import NARROWER, NO_FINDING, finding_name
+from wetread.storage.tables import Row, read_table, read_text
+
+_LABELS = (
+    *("atelectasis", "cardiomegaly", "consolidation", "edema", "emphysema", "fibrosis", "hernia", "infiltration"),
+    *("mass", "nodule", "pleural_effusion", "pleural_thickening", "pneumonia", "pneumothorax"),
+)
+# Emphysema is only part of hyperinflation, so that one stays unknown.
+_BROADER = ("lung_opacity", "nodule_or_mass")
+_LISTS: dict[str, Split] = {r"train_val_list.*\.txt": "train", r"test_list.*\.txt": "test"}
+_AGE_STEPS = (30, 45, 55, 65)
+
+
+def load(inventory: Inventory) -> Collection | None:
+    # Where both editions lie together, the corrected one sorts last.
+    tables = inventory.named(r"data_entry_2017.*\.(csv|tsv|xlsx)")
+    if not tables:
+        return None
+    splits = {
+        image_key(name): split
+        for pattern, split in _LISTS.items()
+        for path in inventory.named(pattern)
+        for name in read_text(path).split()
+    }
+    collection = Collection(layout="ChestX-ray14")
+    for row in read_table(tables[-1], {"image_index": (), "finding_labels": (), "patient_id": ()}):
+        name = row["image_index"]
+        labels = {finding_name(label) for label in row["finding_labels"].split("|")}
+        if not labels <= {*_LABELS, *NO_FINDING}:
+            collection.drop(name, "a label is empty or not one of ChestX-ray14's")
+            continue
+        findings = {label: label in labels for label in _LABELS}
+        findings |= {broader: not labels.isdisjoint(NARROWER[broader]) for broader in _BROADER}
+        path = inventory.image(name)
+        view = {"AP": AP, "PA": PA}.get(row["view_position"].upper())
+        collection.add(
+            Case(
+                id=name.rsplit(".", 1)[0],
+                group=f"nih:{row['patient_id'].lstrip('0')}",
+                images=(CaseImage(path, Acquisition(modality=XRAY, region=CHEST, view=view)),) if path else (),
+                split=splits.get(image_key(name)),
+                findings=findings,
+                keywords=_demographics(row),
+            )
+        )
+    return collection
+
+
+def _demographics(row: Row) -> frozenset[str]:
+    age = row["patient_age"].rstrip("Yy")
+    older = {f"over {step}" for step in _AGE_STEPS if age.isdecimal() and int(age) > step}
+    return frozenset({*older, f"sex {(row['patient_gender'] or row['patient_sex']).lower()}"})

@@ -1,0 +1,65 @@
+"""Recognising a collection's layout."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from wetread.datasets.collection import Collection
+from wetread.datasets.inventory import Inventory
+from wetread.datasets.layouts import chestxray14, figures, iu_xray, plain
+from wetread.datasets.splits import complete_splits
+from wetread.domain import CollectionError
+
+_PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load)
+
+
+def load_collection(path: Path) -> Collection:
+    """The collection in a folder or a table, with every case in a split."""
+    if not path.exists():
+        raise CollectionError(f"{path}: no such file or folder")
+    collection = _from_folder(path) if path.is_dir() else _from_file(path)
+    if collection is None:
+        raise CollectionError(
+            f"{path}: not a known layout. Expected ROCO, ROCOv2, ImageCLEF, IU X-Ray, ChestX-ray14, "
+            "or a CSV or JSONL with a 'path' column"
+        )
+    complete_splits(collection)
+    return collection
+
+
+def _from_file(path: Path) -> Collection | None:
+    own_table = plain.load(path)
+    if own_table and own_table.cases:
+        return own_table
+    return _published(Inventory(path.parent, labels=path)) or own_table
+
+
+def _from_folder(folder: Path) -> Collection | None:
+    inventory = Inventory(folder)
+    own_tables = {
+        table: collection
+        for table in inventory.named(r"(?!indiana_|data_entry).*\.(csv|tsv|xlsx|jsonl)")
+        if table.parent == folder and (collection := plain.load(table)) and collection.cases
+    }
+    if len(own_tables) == 1:
+        return next(iter(own_tables.values()))
+    if own_tables:
+        return _one_table_per_split(inventory, own_tables)
+    return _published(inventory)
+
+
+def _one_table_per_split(inventory: Inventory, tables: dict[Path, Collection]) -> Collection:
+    splits = [inventory.split_of(table) for table in tables]
+    if None in splits or len(set(splits)) < len(splits):
+        names = ", ".join(table.name for table in tables)
+        raise CollectionError(f"{inventory.root} holds several tables of images ({names}); name the one to use")
+    merged = Collection(layout="plain tables")
+    for split, part in zip(splits, tables.values(), strict=True):
+        merged.cases += [replace(case, split=case.split or split) for case in part.cases]
+        merged.dropped += part.dropped
+        merged.missing_images += part.missing_images
+        merged.unused_columns += [name for name in part.unused_columns if name not in merged.unused_columns]
+    return merged
+
+
+def _published(inventory: Inventory) -> Collection | None:
+    return next((collection for load in _PUBLISHED_LAYOUTS if (collection := load(inventory))), None)

@@ -1,0 +1,40 @@
+"""Frozen values and errors, shared by every other package."""
+
+from wetread.domain.errors import (
+    BundleError,
+    CollectionError,
+    MissingExtraError,
+    NotAnImageError,
+    TableError,
+    UnreadableError,
+    UsageError,
+    WetreadError,
+)
+from wetread.domain.images import Acquisition, Floats, Frame, Image, Pixels, Skipped, Study
+from wetread.domain.reading import Concept, Finding, OperatingPoint, Reading, Report, Sentence, State, Status
+
+__all__ = [
+    "Acquisition",
+    "BundleError",
+    "CollectionError",
+    "Concept",
+    "Finding",
+    "Floats",
+    "Frame",
+    "Image",
+    "MissingExtraError",
+    "NotAnImageError",
+    "OperatingPoint",
+    "Pixels",
+    "Reading",
+    "Report",
+    "Sentence",
+    "Skipped",
+    "State",
+    "Status",
+    "Study",
+    "TableError",
+    "UnreadableError",
+    "UsageError",
+    "WetreadError",
+]

@@ -1,0 +1,59 @@
+"""The chest findings that wetread knows by name, and how they relate."""
+
+import re
+
+FINDING_CUIS: dict[str, str | None] = {
+    "cardiomegaly": "C0018800",
+    "enlarged_cardiomediastinum": None,
+    "aortic_change": None,
+    "hernia": "C0019270",
+    "lung_opacity": None,
+    "infiltration": "C0332448",
+    "consolidation": "C0521530",
+    "pneumonia": "C0032285",
+    "atelectasis": "C0004144",
+    "edema": "C0034063",
+    "fibrosis": "C0034069",
+    "hyperinflation": None,
+    "emphysema": "C0034067",
+    "low_lung_volumes": None,
+    "lung_lesion": None,
+    "nodule_or_mass": None,
+    "nodule": "C0028259",
+    "mass": None,
+    "granuloma": "C0018188",
+    "pleural_effusion": "C0032227",
+    "pneumothorax": "C0032326",
+    "pleural_thickening": "C0264545",
+    "pleural_other": None,
+    "fracture": "C0016658",
+    "degenerative_change": None,
+    "support_devices": None,
+}
+"""In the order in which a report takes them: heart and mediastinum, lungs, pleura, bones, devices."""
+
+NARROWER: dict[str, tuple[str, ...]] = {
+    "lung_opacity": ("infiltration", "consolidation", "pneumonia"),
+    "nodule_or_mass": ("nodule", "mass"),
+    "hyperinflation": ("emphysema",),
+}
+"""A narrower finding implies its broader one."""
+
+STAND_INS = {"lung_lesion": "nodule_or_mass", "pleural_other": "pleural_thickening"}
+"""CheXpert's names for which a model reports its nearest finding, unless it was taught them."""
+
+CRITICAL = frozenset({"pneumothorax", "mass", "nodule_or_mass", "lung_lesion"})
+"""Denying one of these denies a pneumothorax or a mass, which takes stronger evidence."""
+
+_ALIASES = {"effusion": "pleural_effusion", "oedema": "edema", "infiltrate": "infiltration"}
+NO_FINDING = frozenset({"no_finding", "no_findings", "normal", "none"})
+
+
+def finding_name(label: str) -> str:
+    """A collection's label as a finding name.
+
+    >>> finding_name("Pleural Thickening"), finding_name("Effusion")
+    ('pleural_thickening', 'pleural_effusion')
+    """
+    name = re.sub(r"[\W_]+", "_", label.lower()).strip("_")
+    return _ALIASES.get(name, name)

@@ -1,0 +1,72 @@
+"""A reading: everything that wetread says about one study."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from wetread.domain.images import Frame, Skipped
+
+Status = Literal["read", "declined", "failed"]
+State = Literal["present", "absent", "indeterminate"]
+OperatingPoint = Literal["cautious", "balanced"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concept:
+    cui: str
+    name: str
+    probability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    name: str
+    cui: str | None
+    state: State
+    probability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sentence:
+    text: str
+    supports: tuple[str, ...]
+    """Names of the findings behind the sentence."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    findings: str
+    impression: str
+    sentences: tuple[Sentence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    id: str
+    files: tuple[str, ...]
+    status: Status
+    reason: str | None = None
+    modality: Concept | None = None
+    region: Concept | None = None
+    view: Concept | None = None
+    concepts: tuple[Concept, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    caption: str | None = None
+    report: Report | None = None
+    frames: tuple[Frame, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def has_failure(self) -> bool:
+        """Whether the study, or any one file of it, was unreadable."""
+        return self.status == "failed" or any(file.failed for file in self.skipped)
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The reading as plain lists and dictionaries, in the shape of `--format jsonl`."""
+        plain: dict[str, Any] = json.loads(self.to_json())
+        return plain

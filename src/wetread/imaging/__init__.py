@@ -1,0 +1,1 @@
+"""Files to display pixels, grouped into studies."""

@@ -1,0 +1,21 @@
+"""How large an input may be. Each limit is checked against the file's header, before any pixel is decoded."""
+
+from wetread.domain import UnreadableError
+
+MOST_PIXELS = 80_000_000
+MOST_FRAMES = 50_000
+MOST_BYTES = 4 * 2**30
+
+
+def check_size(rows: int, columns: int, frames: int = 1) -> None:
+    if min(rows, columns, frames) < 1:
+        raise UnreadableError("the image has no pixels")
+    if rows * columns > MOST_PIXELS:
+        raise UnreadableError(f"the image is too large: {columns} x {rows} pixels, past the limit of {MOST_PIXELS:,}")
+    if frames > MOST_FRAMES:
+        raise UnreadableError(f"the image is too large: {frames:,} frames, past the limit of {MOST_FRAMES:,}")
+
+
+def check_bytes(count: int) -> None:
+    if count > MOST_BYTES:
+        raise UnreadableError(f"the file is too large: past the limit of {MOST_BYTES // 2**30} GiB")

@@ -1,0 +1,98 @@
+"""From what a user names (files, folders, tables of `id,path`, objects in memory) to studies."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from wetread.domain import TableError, UsageError
+from wetread.imaging.sources import IMAGE_SUFFIX, Content, Source, identify
+from wetread.storage.folders import walk_files
+from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table
+
+Input: TypeAlias = "str | os.PathLike[str] | Content"
+
+ID_COLUMN = {"id": ("study_id", "study", "image_id")}
+PATH_COLUMN = {"path": ("image_path", "file_path", "filepath", "file", "filename", "file_name", "image", "images")}
+
+
+@dataclass(frozen=True)
+class StudySources:
+    id: str
+    sources: tuple[Source, ...]
+    is_named_by_file: bool = False
+
+
+def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[StudySources]:
+    """One study per DICOM study, per id of a table and per other file, in the order in which they turn up."""
+    given = [Path(item) if isinstance(item, str | os.PathLike) else item for item in inputs]
+    paths = [item for item in given if isinstance(item, Path)]
+    if paths and len(paths) == len(given) and not any(os.path.lexists(path) for path in paths):
+        raise UsageError(f"{paths[0]}: no such file or folder")
+    groups: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
+    for listed_id, source in _sources(given):
+        identity = os.path.realpath(source.content) if isinstance(source.content, Path) else source.name
+        key: tuple[str, ...] = ("file", identity if per_image else os.path.abspath(source.name))  # noqa: PTH100
+        if listed_id and not per_image:
+            key = ("table", listed_id)
+        elif source.header and source.header.study and not per_image:
+            # Careless anonymisers give many patients one study UID.
+            key = ("dicom", source.header.study, source.header.patient)
+        groups[key].setdefault(identity, source)
+    if not groups:
+        raise UsageError("found no files to read")
+    studies = [
+        StudySources(_stem(sources[0].name) if kind == "file" else name, sources, is_named_by_file=kind == "file")
+        for (kind, name, *_), group in groups.items()
+        for sources in [tuple(group.values())]
+    ]
+    return _with_distinct_ids(studies, paths)
+
+
+def sources_at(path: Path) -> Iterator[Source]:
+    for file in walk_files(path) if path.is_dir() else [path]:
+        yield identify(file, str(file))
+
+
+def _sources(inputs: Sequence[Content]) -> Iterator[tuple[str | None, Source]]:
+    columns = {**ID_COLUMN, **PATH_COLUMN}
+    # Among many inputs, as from `folder/*`, some other table is a foreign file and must not stop the batch.
+    table_rows = read_table if len(inputs) == 1 else find_table
+    for position, item in enumerate(inputs):
+        if not isinstance(item, Path):
+            yield None, identify(item, f"image-{position}")
+        elif item.suffix.lower() in TABLE_SUFFIXES and item.is_file() and (rows := table_rows(item, columns)):
+            for row in rows:
+                if not row["id"] or not row["path"]:
+                    raise TableError(f"{row.place}: a row needs both an id and a path")
+                path = local_path(row["path"], item)
+                yield from ((row["id"], source) for source in list(sources_at(path)) or [identify(path, str(path))])
+        else:
+            yield from ((None, source) for source in sources_at(item))
+
+
+def _stem(file: str) -> str:
+    path = Path(file)
+    if IMAGE_SUFFIX.search(path.name):
+        return IMAGE_SUFFIX.sub("", path.name, count=1) if path.suffix.lower() == ".gz" else path.stem
+    # A DICOM file is often named by its UID, whose last number is no extension.
+    return path.name if path.suffix[1:].isdecimal() else path.stem
+
+
+def _with_distinct_ids(studies: list[StudySources], paths: Sequence[Path]) -> list[StudySources]:
+    counts = Counter(study.id for study in studies)
+    if len(counts) == len(studies):
+        return studies
+    folders = [path.absolute() if path.is_dir() else path.absolute().parent for path in paths]
+    root = os.path.commonpath(folders) if folders else os.curdir
+    taken: Counter[str] = Counter()
+    renamed = []
+    for study in studies:
+        name = study.id
+        if counts[name] > 1 and study.is_named_by_file:
+            name = Path(os.path.relpath(study.sources[0].name, root)).as_posix()
+        taken[name] += 1
+        renamed.append(replace(study, id=name if taken[name] == 1 else f"{name}#{taken[name]}"))
+    return renamed

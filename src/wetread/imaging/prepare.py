@@ -1,0 +1,72 @@
+"""The one preprocessing function, shared by training and reading."""
+
+import numpy as np
+from PIL import Image as Pil
+
+from wetread.domain import Pixels
+
+PREPROCESSING = "trim-squeeze-stretch-1"
+"""Stored in each bundle. A change to `prepare` that alters its output needs a new name."""
+
+_FLAT_SHARE_OF_RANGE = 0.05
+_TRIM_ROUNDS = 3
+_SMALLEST_TRIMMED_SIDE = 16
+_CLIPPED_SHARE = 0.002
+_BLANK_RANGE = 3
+
+
+def detail_needed(size: int) -> int:
+    """The shortest side at which a picture still holds all that `prepare` will use, borders allowed for."""
+    return size * 3 // 2
+
+
+def prepare(pixels: Pixels, size: int) -> Pixels:
+    """What a model sees: grey, without flat borders, squeezed to a square and stretched to full contrast.
+
+    Squeezing loses no anatomy, unlike cropping, and hides the aspect ratio, which only betrays an image's source.
+    """
+    grey = reduced(pixels, detail_needed(size))
+    picture = Pil.fromarray(grey).crop(content_box(grey))
+    return np.asarray(_stretch(picture.resize((size, size), Pil.Resampling.BILINEAR)))
+
+
+def reduced(pixels: Pixels, detail: int) -> Pixels:
+    """Grey, and smaller by the largest whole factor that leaves `detail` pixels on the shortest side."""
+    factor = max(1, min(pixels.shape[:2]) // detail)
+    if factor == 1 and pixels.ndim == 2:
+        return pixels
+    return np.asarray(Pil.fromarray(pixels).convert("L").reduce(factor))
+
+
+def is_blank(pixels: Pixels) -> bool:
+    return int(pixels.max()) - int(pixels.min()) <= _BLANK_RANGE
+
+
+def content_box(grey: Pixels) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of what remains without flat margins, which may be nested."""
+    tolerance = _FLAT_SHARE_OF_RANGE * (int(grey.max()) - int(grey.min()))
+    left, top, right, bottom = 0, 0, grey.shape[1], grey.shape[0]
+    for _ in range(_TRIM_ROUNDS):
+        inner = grey[top:bottom, left:right]
+        first_row, end_row = _busy_span(np.ptp(inner, axis=1) > tolerance)
+        first_column, end_column = _busy_span(np.ptp(inner[first_row:end_row], axis=0) > tolerance)
+        if (end_row - first_row, end_column - first_column) == inner.shape:
+            break
+        left, top, right, bottom = left + first_column, top + first_row, left + end_column, top + end_row
+    return left, top, right, bottom
+
+
+def _busy_span(busy: "np.typing.NDArray[np.bool_]") -> tuple[int, int]:
+    lines = np.flatnonzero(busy)
+    if len(lines) < _SMALLEST_TRIMMED_SIDE:
+        return 0, len(busy)
+    return int(lines[0]), int(lines[-1]) + 1
+
+
+def _stretch(picture: Pil.Image) -> Pil.Image:
+    cumulative = np.cumsum(picture.histogram())
+    low, high = np.searchsorted(cumulative, cumulative[-1] * np.array([_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]))
+    if high <= low:
+        return picture
+    levels = np.clip((np.arange(256) - low) * 255 / (high - low) + 0.5, 0, 255).astype(np.uint8)
+    return picture.point(levels.tolist())

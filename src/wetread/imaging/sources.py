@@ -1,0 +1,117 @@
+"""One input, a file or an object in memory, known by its content and not by its name."""
+
+from __future__ import annotations
+
+import re
+import stat
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from PIL import Image as Pil
+
+from wetread.domain import NotAnImageError, Skipped, UnreadableError, UsageError
+from wetread.imaging.limits import check_bytes
+from wetread.imaging.pictures import ArrayStack, PictureStack
+from wetread.imaging.stack import Stack
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from wetread.imaging.dicom.header import Header
+
+Content: TypeAlias = "Path | Dataset | Pil.Image | np.typing.NDArray[Any]"
+
+IMAGE_SUFFIX = re.compile(r"(\.(png|jpe?g|tiff?|bmp|webp|dcm|dicom|ima|nii|nii\.gz))+$", re.IGNORECASE)
+_SIGNATURES = {
+    "DICOM": rb".{128}DICM",
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
+    "BMP": rb"BM.{4}\x00{4}",
+    "WEBP": rb"RIFF.{4}WEBP",
+}
+# Without a preamble, a file starts with an element of group 2 or 8, in either byte order.
+_BARE_DICOM = re.compile(rb"[\x02\x08]\x00.\x00|\x00\x08\x00", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    content: Content
+    kind: str = ""
+    header: Header | None = None
+    problem: Skipped | None = None
+
+    def open(self) -> Stack:
+        content: Any = self.content
+        try:
+            if self.kind == "DICOM":
+                from wetread.imaging.dicom.display import DicomStack
+
+                return DicomStack(content)
+            if self.kind == "NIfTI":
+                from wetread.imaging.nifti import NiftiStack
+
+                return NiftiStack(content)
+            return ArrayStack(content) if self.kind == "array" else PictureStack(content, self.kind)
+        except OSError as error:
+            raise _cannot_open(error) from error
+
+
+def identify(content: Content, name: str) -> Source:
+    """The source, with its DICOM header if it has one, or with the reason why it cannot be read."""
+    try:
+        kind = _kind(content)
+        if kind != "DICOM":
+            return Source(name, content, kind)
+        from wetread.imaging.dicom.header import read_header
+
+        header = read_header(content)  # type: ignore[arg-type]
+        problem = Skipped(file=name, reason=header.not_an_image) if header.not_an_image else None
+        return Source(name, content, kind, header, problem)
+    except (UnreadableError, NotAnImageError) as error:
+        failed = isinstance(error, UnreadableError)
+        return Source(name, content, problem=Skipped(file=name, reason=str(error), failed=failed))
+
+
+def _kind(content: Content) -> str:
+    if isinstance(content, Path):
+        return _file_kind(content)
+    if isinstance(content, Pil.Image):
+        return "picture"
+    if isinstance(content, np.ndarray):
+        return "array"
+    if "pydicom" in sys.modules and isinstance(content, sys.modules["pydicom"].Dataset):
+        return "DICOM"
+    raise UsageError(f"cannot read a {type(content).__name__}: give a path, pydicom dataset, PIL image or array")
+
+
+def _file_kind(path: Path) -> str:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError("cannot be opened: not a regular file")
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError as error:
+        raise _cannot_open(error) from error
+    if not start:
+        raise UnreadableError("the file is empty")
+    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+    if kind is None and path.name.lower().endswith((".nii", ".nii.gz")):
+        kind = "NIfTI"
+    if kind is None and _BARE_DICOM.match(start):
+        kind = "DICOM"
+    if kind is not None:
+        check_bytes(status.st_size)
+        return kind
+    if IMAGE_SUFFIX.search(path.name):
+        raise UnreadableError("named as an image, but its content is not DICOM, NIfTI, PNG, JPEG or TIFF")
+    raise NotAnImageError("not an image: the file is not DICOM, NIfTI, PNG, JPEG or TIFF")
+
+
+def _cannot_open(error: OSError) -> UnreadableError:
+    return UnreadableError(f"cannot be opened: {(error.strerror or 'unknown error').lower()}")

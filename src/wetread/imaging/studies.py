@@ -1,0 +1,105 @@
+"""Choosing and decoding the pictures that a study is read from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from wetread.domain import Frame, Image, Skipped, Study, UnreadableError
+from wetread.domain.concepts import XRAY
+from wetread.imaging.listing import StudySources
+from wetread.imaging.prepare import is_blank, reduced
+from wetread.imaging.sources import Source
+
+Item = TypeVar("Item")
+
+FRAMES_PER_SERIES = 5
+_FRAMES_TRIED = 31
+_BLANK = "the image is blank"
+
+
+def load_study(study: StudySources, detail: int) -> Study:
+    """Every radiograph and picture, and a few frames of each other series, reduced to `detail` pixels or more."""
+    loader = _Loader(detail, [source.problem for source in study.sources if source.problem])
+    usable = [source for source in study.sources if not source.problem]
+    scouts = [source for source in usable if source.header and source.header.is_scout]
+    if len(scouts) < len(usable):
+        loader.skipped += [Skipped(file=scout.name, reason="a scout view") for scout in scouts]
+        usable = [source for source in usable if source not in scouts]
+    series: dict[str, list[Source]] = defaultdict(list)
+    for source in usable:
+        if source.header and source.header.acquisition.modality not in (XRAY, None):
+            series[source.header.series].append(source)
+        else:
+            loader.add_file(source, FRAMES_PER_SERIES)
+    for sources in series.values():
+        loader.add_series(sources)
+    return Study(
+        id=study.id,
+        files=tuple(source.name for source in study.sources),
+        images=tuple(loader.images),
+        skipped=tuple(loader.skipped),
+    )
+
+
+def spread(items: Sequence[Item], count: int) -> Iterator[Item]:
+    """`count` items at even steps that avoid both ends, then others in between, for when those are blank."""
+    steps = [(step + 1) / (parts + 1) for parts in (count, _FRAMES_TRIED) for step in range(parts)]
+    return (items[index] for index in dict.fromkeys(int(step * len(items)) for step in steps))
+
+
+@dataclass
+class _Loader:
+    detail: int
+    skipped: list[Skipped]
+    images: list[Image] = field(default_factory=list)
+
+    def add_series(self, sources: Sequence[Source]) -> None:
+        slices: dict[object, Source] = {}
+        for source in sorted(sources, key=_slice_order):
+            assert source.header is not None
+            key = (source.header.instance or source.name, source.header.position, source.header.number)
+            if slices.setdefault(key, source) is not source:
+                self.skipped.append(Skipped(file=source.name, reason="a duplicate"))
+        ordered = list(slices.values())
+        first, files_read = len(self.images), 0
+        for source in spread(ordered, FRAMES_PER_SERIES):
+            files_read += self.add_file(source, max(1, FRAMES_PER_SERIES // len(ordered)))
+            if files_read == FRAMES_PER_SERIES:
+                break
+        if len(ordered) > 1:
+            self.images[first:] = [
+                replace(image, acquisition=replace(image.acquisition, is_volume=True)) for image in self.images[first:]
+            ]
+
+    def add_file(self, source: Source, most_frames: int) -> bool:
+        try:
+            images = self._frames(source, most_frames)
+        except UnreadableError as error:
+            self.skipped.append(Skipped(file=source.name, reason=str(error), failed=True))
+            return False
+        new = [image for image in images if not any(np.array_equal(image.pixels, old.pixels) for old in self.images)]
+        if not new:
+            self.skipped.append(Skipped(file=source.name, reason="a duplicate" if images else _BLANK))
+        self.images += new
+        return bool(new)
+
+    def _frames(self, source: Source, most_frames: int) -> list[Image]:
+        stack = source.open()
+        series = (source.header.series or None) if source.header else None
+        images = []
+        for frame in spread(stack.frames, most_frames):
+            pixels = reduced(stack.render(frame, "auto", self.detail), self.detail)
+            if not is_blank(pixels):
+                origin = Frame(file=source.name, frame=frame, series=series)
+                images.append(Image(source=origin, pixels=pixels, acquisition=stack.acquisition))
+            if len(images) == most_frames:
+                break
+        return images
+
+
+def _slice_order(source: Source) -> tuple[float, float]:
+    assert source.header is not None
+    return source.header.position or 0, source.header.number

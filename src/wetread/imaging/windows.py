@@ -1,0 +1,87 @@
+"""From measured values to 256 grey levels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wetread.domain import Floats, Pixels, UsageError
+
+_OUTLIER_PERCENT = 0.2
+_SAMPLED_SIDE = 512
+
+
+@dataclass(frozen=True)
+class Window:
+    center: float
+    width: float
+    function: str = "LINEAR"
+
+    def apply(self, values: Floats) -> Pixels:
+        """The VOI functions of DICOM PS3.3 C.11.2.1.2 and C.11.2.1.3."""
+        if self.function == "SIGMOID":
+            return to_levels(np.tanh(2 * (values - self.center) / self.width), -1, 1)
+        low = self.center - self.width / 2
+        # LINEAR is defined for integers; scanners also give it widths below 1 for real values.
+        exact = self.function == "LINEAR_EXACT" or self.width <= 1
+        return to_levels(values, low, low + self.width - (0 if exact else 1))
+
+
+CT_WINDOWS = {
+    "soft-tissue": Window(40, 400),
+    "lung": Window(-600, 1500),
+    "bone": Window(400, 1800),
+    "brain": Window(40, 80),
+    "liver": Window(60, 160),
+}
+WINDOW_NAMES = ("stored", "minmax", "auto", *CT_WINDOWS)
+
+
+def check_window_name(name: str) -> None:
+    if name not in WINDOW_NAMES:
+        raise UsageError(f"unknown window '{name}'; choose from {', '.join(WINDOW_NAMES)}")
+
+
+def to_levels(values: NDArray[Any], low: float, high: float) -> Pixels:
+    if high <= low:
+        return np.zeros(values.shape, np.uint8)
+    scaled = np.subtract(values, low, dtype=np.float32)
+    scaled *= 255 / (high - low)
+    scaled += 0.5
+    # fmax also turns NaN into black.
+    return np.minimum(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+
+
+def min_max(values: NDArray[Any]) -> Pixels:
+    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return to_levels(values, float(finite.min()), float(finite.max())) if finite.size else to_levels(values, 0, 0)
+
+
+def without_stored_window(values: NDArray[Any], window: str, *, hounsfield: bool = False) -> Pixels:
+    """Any named window, for values that come with no usable window of their own."""
+    if window in CT_WINDOWS:
+        return CT_WINDOWS[window].apply(values)
+    if window != "auto":
+        return min_max(values)
+    if hounsfield and shows_detail(soft_tissue := CT_WINDOWS["soft-tissue"].apply(values)):
+        return soft_tissue
+    # A burnt-in marker or a few hot pixels must not flatten the anatomy.
+    sample = _sample(values)
+    sample = sample[np.isfinite(sample)]
+    inner = sample[(sample > sample.min()) & (sample < sample.max())] if sample.size else sample
+    if inner.size:
+        low, high = np.percentile(inner, [_OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT])
+        if high > low:
+            return to_levels(values, low, high)
+    return min_max(values)
+
+
+def shows_detail(pixels: Pixels) -> bool:
+    """Whether a window left enough grey levels in use to see anatomy by."""
+    return np.count_nonzero(np.bincount(_sample(pixels).ravel())) >= 48
+
+
+def _sample(values: NDArray[Any]) -> NDArray[Any]:
+    step = max(values.shape[:2]) // _SAMPLED_SIDE + 1
+    return values[::step, ::step]

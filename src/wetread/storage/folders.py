@@ -1,0 +1,30 @@
+"""Listing the files that a user means by a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
+
+
+def walk_files(folder: Path) -> Iterator[Path]:
+    """Every file below `folder`, in name order, but for hidden files and what file managers leave behind.
+
+    Links to folders are followed, once each. A folder that cannot be listed is yielded itself, so that opening it
+    fails and is reported.
+    """
+    seen: set[str] = set()
+    unlisted: list[OSError] = []
+    for parent, folders, files in os.walk(folder, followlinks=True, onerror=unlisted.append):
+        real = os.path.realpath(parent)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = _visible(folders)
+        yield from (Path(parent, name) for name in _visible(files))
+    yield from (Path(error.filename) for error in unlisted)
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith(".") and name.lower() not in _CLUTTER)

@@ -1,0 +1,138 @@
+"""The one table reader: CSV, TSV and xlsx, as people save them. Every cell stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import webencodings
+
+from wetread.domain import TableError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_DELIMITERS = ",\t;|"
+_HEADER_WITHIN_ROWS = 20
+
+Line = tuple[int, list[str]]
+Columns = Mapping[str, Collection[str]]
+"""For each column that a caller wants, the other headings that it goes by."""
+
+
+@dataclass(frozen=True)
+class Row:
+    file: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or whatever a byte order mark says."""
+    try:
+        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise TableError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
+    except OSError as error:
+        raise TableError(f"{path}: {error.strerror}") from error
+    return text
+
+
+def column_name(heading: str) -> str:
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def local_path(cell: str, table: Path) -> Path:
+    """The file that a cell names: absolute, or relative to its table, with either kind of slash."""
+    return table.parent / cell.replace("\\", "/")
+
+
+def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
+    """The rows under the first line that has every required column. Other columns keep their own names."""
+    rows = find_table(path, required, optional)
+    if rows is None:
+        raise TableError(f"{path}: found no header with the columns {', '.join(required)}")
+    return rows
+
+
+def find_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row] | None:
+    """Like `read_table`, but None for a file without such a header."""
+    wanted = {**(optional or {}), **required}
+    for lines in _parsings(path):
+        try:
+            headers = (name_columns(cells, wanted) for _, cells in islice(lines, _HEADER_WITHIN_ROWS))
+            header = next((names for names in headers if set(required) <= set(names)), None)
+        except TableError:
+            continue  # The quoting makes no sense under this delimiter.
+        if header is not None:
+            if doubled := sorted({name for name in header if name and header.count(name) > 1}):
+                raise TableError(f"{path}: more than one column is headed {', '.join(doubled)}")
+            return [_row(path, number, header, cells) for number, cells in lines]
+    return None
+
+
+def name_columns(cells: Sequence[str], wanted: Columns) -> list[str]:
+    """Headings in snake case, with each alias replaced by the wanted name."""
+    names = [column_name(cell) for cell in cells]
+    for column, aliases in wanted.items():
+        if column not in names and (alias := next((alias for alias in aliases if alias in names), None)):
+            names[names.index(alias)] = column
+    return names
+
+
+def _row(path: Path, number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
+    if any(cells[len(header) :]):
+        raise TableError(
+            f"{path}, line {number}: {len(cells)} cells under {len(header)} headings; "
+            "put quotes around a cell that holds the separator"
+        )
+    return Row(path, number, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+
+
+def _parsings(path: Path) -> Iterator[Iterator[Line]]:
+    if path.suffix.lower() == ".xlsx":
+        yield from (_filled(sheet) for sheet in _sheets(path))
+    else:
+        text = read_text(path)
+        yield from (_filled(_delimited(path, text, delimiter)) for delimiter in _DELIMITERS)
+
+
+def _filled(lines: Iterator[Line]) -> Iterator[Line]:
+    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    return ((number, cells) for number, cells in stripped if any(cells))
+
+
+def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise TableError(f"{path}, line {start}: the quotes do not pair up ({error})") from error
+
+
+def _sheets(path: Path) -> list[Iterator[Line]]:
+    import openpyxl
+
+    try:
+        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        sheets = [[["" if cell is None else str(cell) for cell in row] for row in sheet.values] for sheet in workbook]
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise TableError(f"{path}: not a readable xlsx workbook ({error})") from error
+    return [enumerate(sheet, start=1) for sheet in sheets]
+
+
+def spreadsheet_safe(cell: str) -> str:
+    """Text that a spreadsheet will show, not run as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
