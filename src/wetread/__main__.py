@@ -1,0 +1,3 @@
+from wetread.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The command line: a file per command, which parses, calls and prints."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from wetread.cli import inspect, preview, read, train
+from wetread.cli.output import say
+from wetread.domain import UsageError, WetreadError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (read.read, preview.preview, inspect.inspect, train.train):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"wetread {version('wetread')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Reads radiology images into UMLS concepts, findings and draft reports. For research, not diagnosis."""
+
+
+def main() -> None:
+    """Exit 0: all was read or declined. Exit 1: some input failed. Exit 2: the call was wrong."""
+    # Libraries' warnings can quote a file's header, and tell a user nothing that a reading's reason does not.
+    warnings.simplefilter("ignore")
+    # No array here is large enough to gain from NumPy's own threads, which are slow to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="wetread")
+    except WetreadError as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,1 @@
+"""Radiology text: what captions and concept names say."""

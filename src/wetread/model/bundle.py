@@ -1,0 +1,129 @@
+"""The model bundle on disk: `model.json`, ONNX graphs and safetensors. No pickle."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+
+from wetread.domain import BundleError, Floats, UsageError
+from wetread.imaging.prepare import PREPROCESSING
+from wetread.model.manifest import FORMAT_VERSION, Manifest
+from wetread.storage.atomic import whole_folder
+
+STARTER = Path(__file__).parent / "starter"
+
+MANIFEST = "model.json"
+HEADS = "heads.safetensors"
+ENCODER = "encoder.onnx"
+TRIAGE_ENCODER = "triage.onnx"
+TRAINABLE_ENCODER = "encoder.safetensors"
+_FILES = frozenset({MANIFEST, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER})
+
+
+class Head(NamedTuple):
+    weight: Floats
+    """(features, labels)"""
+    bias: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        # einsum stays off the BLAS thread pool, which would fight the reading threads for cores.
+        logits: Floats = np.einsum("nf,fl->nl", features, self.weight) + self.bias
+        return logits
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    heads: Mapping[str, Head]
+    """`triage`, `concepts`, `frontal` and `lateral`."""
+    files: Mapping[str, bytes]
+    """The encoders, by file name."""
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
+    """With `trainable`, also the weights that only further training needs, if the bundle has them."""
+    manifest = read_manifest(folder)
+    names = [HEADS, ENCODER]
+    names += [TRIAGE_ENCODER] if manifest.triage.encoder else []
+    names += [TRAINABLE_ENCODER] if trainable and TRAINABLE_ENCODER in manifest.checksums else []
+    files = {name: _read(folder, name) for name in names}
+    for name, content in files.items():
+        if zlib.crc32(content) != manifest.checksums.get(name):
+            raise BundleError(f"{folder}: the bundle is damaged: {name} does not match its checksum")
+    return Bundle(manifest, _parse_heads(folder, files.pop(HEADS), manifest), files)
+
+
+def check_destination(folder: Path) -> None:
+    """A bundle replaces only an empty folder or another bundle, so that nothing of the user's is lost."""
+    if not folder.exists():
+        return
+    held = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
+    if held and not (folder.is_dir() and {MANIFEST, HEADS} <= held <= _FILES):
+        raise UsageError(f"{folder} exists and holds more than a model bundle; choose a new folder")
+
+
+def save_bundle(bundle: Bundle, folder: Path) -> None:
+    check_destination(folder)
+    tensors = {
+        f"{name}.{part}": np.ascontiguousarray(values, np.float32)
+        for name, head in bundle.heads.items()
+        for part, values in head._asdict().items()
+    }
+    files = {**bundle.files, HEADS: safetensors.numpy.save(tensors)}
+    checksums = {name: zlib.crc32(content) for name, content in files.items()}
+    manifest = msgspec.structs.replace(bundle.manifest, checksums=checksums)
+    files[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+    with whole_folder(folder) as draft:
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+
+
+def _read(folder: Path, name: str) -> bytes:
+    try:
+        return (folder / name).read_bytes()
+    except OSError as error:
+        raise BundleError(f"{folder} is not a whole model bundle: cannot read {name} ({error.strerror})") from error
+
+
+def read_manifest(folder: Path) -> Manifest:
+    content = _read(folder, MANIFEST)
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise BundleError(
+                f"{folder}: the bundle has format {version}, newer than this wetread's {FORMAT_VERSION}; upgrade wetread"
+            )
+        manifest = msgspec.json.decode(content, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BundleError(f"{folder}: the bundle is damaged: {MANIFEST}: {error}") from error
+    for encoder in filter(None, (manifest.encoder, manifest.triage.encoder)):
+        if encoder.preprocessing != PREPROCESSING:
+            raise BundleError(f"{folder}: the bundle needs the unknown preprocessing '{encoder.preprocessing}'")
+    return manifest
+
+
+def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, Head]:
+    findings = len(manifest.findings.rules)
+    sizes = {
+        "triage": len(manifest.triage.labels),
+        "concepts": len(manifest.vocabulary.names),
+        "frontal": findings,
+        "lateral": findings,
+    }
+    try:
+        tensors = safetensors.numpy.load(content)
+        heads = {name: Head(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in sizes}
+    except (KeyError, safetensors.SafetensorError) as error:
+        raise BundleError(f"{folder}: the bundle is damaged: {HEADS} cannot be parsed") from error
+    if any(not head.weight.shape[1:] == head.bias.shape == (sizes[name],) for name, head in heads.items()):
+        raise BundleError(f"{folder}: the bundle is damaged: its heads do not fit its labels")
+    return heads

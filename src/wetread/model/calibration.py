@@ -1,0 +1,97 @@
+"""Turning scores into probabilities, and choosing thresholds, on cases that were held back from fitting."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wetread.domain import Floats
+from wetread.domain.findings import CRITICAL
+from wetread.model.manifest import Decision, Scaling
+
+LEAST_CASES_TO_DENY = 30
+_SENSITIVITY, _CONFIDENCE = 0.90, 0.90
+_CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE = 0.95, 0.975  # the lower end of a two-sided 95% interval
+_LEAST_CASES_PER_SITE = 5
+_LEAST_CAUTIOUS_PROBABILITY = 0.3
+_LEAST_BALANCED_PROBABILITY = 0.1
+_PRIOR_PRECISION = np.array([2.0, 0.25])  # of slope and intercept; it matters only with a handful of cases
+
+
+def sigmoid(logits: Floats) -> Floats:
+    probabilities: Floats = 0.5 + 0.5 * np.tanh(0.5 * np.asarray(logits, np.float64))
+    return probabilities
+
+
+def calibrated(scores: Floats, scaling: Scaling) -> Floats:
+    return sigmoid(scores * scaling.slope + scaling.intercept)
+
+
+def fit_scaling(scores: Floats, truth: NDArray[Any]) -> Scaling:
+    """Platt scaling by Newton's method, drawn towards leaving the scores as they are."""
+    if not scores.size:
+        return Scaling()
+    design = np.column_stack([scores.ravel(), np.ones(scores.size)])
+    start = np.array([1.0, 0.0])
+    fitted = start
+    for _ in range(200):
+        probabilities = sigmoid(design @ fitted)
+        gradient = design.T @ (probabilities - truth.ravel()) + _PRIOR_PRECISION * (fitted - start)
+        curvature = (design.T * (probabilities * (1 - probabilities))) @ design + np.diag(_PRIOR_PRECISION)
+        step = np.linalg.solve(curvature, gradient)
+        # A full step overshoots when the scores are far too sure.
+        fitted = fitted - step / max(1.0, 4 * float(np.abs(step).max()))
+        if np.abs(step).max() < 1e-6:
+            break
+    # A head that ranks backwards on a few cases is uninformative, not inverted.
+    slope = max(float(fitted[0]), 0.05)
+    return Scaling(slope, float(fitted[1] + (fitted[0] - slope) * scores.mean()))
+
+
+def fit_decision(finding: str, scores: Floats, truth: NDArray[np.bool_], sites: NDArray[Any]) -> Decision:
+    if not truth.any():
+        return Decision()
+    scaling = fit_scaling(scores, truth)
+    probabilities = calibrated(scores, scaling)
+    balanced = max(_best_f1_threshold(probabilities), _LEAST_BALANCED_PROBABILITY)
+    by_site = [probabilities[truth & (sites == site)] for site in np.unique(sites)]
+    return Decision(
+        scaling=scaling,
+        present_from=max(balanced, _LEAST_CAUTIOUS_PROBABILITY),
+        balanced_from=balanced,
+        absent_below=denial_threshold(by_site, critical=finding in CRITICAL),
+        cases=int(truth.sum()),
+    )
+
+
+def denial_threshold(true_cases_by_site: Sequence[Floats], *, critical: bool) -> float | None:
+    """The probability below which a finding may be denied, or None if there are too few cases to say.
+
+    It is a distribution-free tolerance limit: a threshold at exactly the tenth percentile would miss more than one
+    new case in ten half of the time. Each site must meet it, or a sicker one would hide the misses at a healthier.
+    """
+    bound = (_CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE) if critical else (_SENSITIVITY, _CONFIDENCE)
+    pooled = np.concatenate(true_cases_by_site)
+    if len(pooled) < LEAST_CASES_TO_DENY or tolerance_rank(len(pooled), *bound) == 0:
+        return None
+    groups = [pooled, *(cases for cases in true_cases_by_site if len(cases) >= _LEAST_CASES_PER_SITE)]
+    return min(float(np.sort(cases)[max(tolerance_rank(len(cases), *bound), 1) - 1]) for cases in groups)
+
+
+def tolerance_rank(cases: int, sensitivity: float, confidence: float) -> int:
+    """The highest k for which the k-th lowest of so many scores has that sensitivity, with that confidence."""
+    risk = 0.0
+    for misses in range(cases):
+        ways = math.lgamma(cases + 1) - math.lgamma(misses + 1) - math.lgamma(cases - misses + 1)
+        risk += math.exp(ways + misses * math.log(1 - sensitivity) + (cases - misses) * math.log(sensitivity))
+        if risk > 1 - confidence:
+            return misses
+    return cases
+
+
+def _best_f1_threshold(probabilities: Floats) -> float:
+    """Half the best expected F1, which is optimal for calibrated probabilities and steadier than a search."""
+    ranked = np.sort(probabilities)[::-1]
+    return float((np.cumsum(ranked) / (np.arange(1, len(ranked) + 1) + ranked.sum())).max())

@@ -1,0 +1,90 @@
+"""Choosing the concepts of an image or series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wetread.domain import Acquisition, Concept, Floats
+from wetread.domain.concepts import FACET_NAMES, FACETS, Facet, facet_value, is_facet
+from wetread.language.anatomy import is_anatomy
+from wetread.model.calibration import calibrated
+from wetread.model.manifest import Vocabulary
+from wetread.model.triage import Impression, likeliest
+
+_MOST_CONCEPTS = 30
+_LEAST_FACET = 0.6
+
+
+@dataclass(frozen=True)
+class Description:
+    facets: dict[Facet, Concept]
+    concepts: tuple[Concept, ...]
+
+
+def best_expected_f1(probabilities: Floats) -> list[int]:
+    """The likeliest labels, as many as maximise the expected F1."""
+    ranked = np.argsort(-probabilities, kind="stable")[:_MOST_CONCEPTS]
+    if not ranked.size or np.prod(1 - probabilities) > 0.5 > probabilities.max() * 2:
+        return []
+    expected = np.cumsum(probabilities[ranked]) / (np.arange(1, len(ranked) + 1) + probabilities.sum())
+    return ranked[: int(expected.argmax()) + 1].tolist()
+
+
+class ConceptChooser:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._labels = list(vocabulary.names.items())
+        self._is_facet = np.array([is_facet(cui) for cui in vocabulary.names], bool)
+        self._fits_volume = self._is_facet | np.array([is_anatomy(name) for _, name in self._labels], bool)
+        self._values = {
+            facet: np.array([facet_value(cui, facet) or "" for cui in vocabulary.names]) for facet in FACETS
+        }
+
+    def probabilities(self, logits: Floats) -> Floats:
+        facets, others = self._vocabulary.facet_scaling, self._vocabulary.other_scaling
+        return np.where(self._is_facet, calibrated(logits, facets), calibrated(logits, others))
+
+    def describe(self, logits: Floats, impression: Impression, acquisition: Acquisition) -> Description:
+        """From the logits of each frame. What the header says beats what the model guesses."""
+        probabilities = self.probabilities(logits).mean(axis=0)
+        if acquisition.is_volume:
+            probabilities[~self._fits_volume] = 0
+        stated: dict[Facet, str] = {facet: cui for facet in FACETS if (cui := getattr(acquisition, facet))}
+        for facet, values in self._values.items() if self._labels else ():
+            # An image has one modality, region and view: only the stated or the likeliest stays in the running.
+            kept = stated.get(facet) or values[(probabilities * (values != "")).argmax()]
+            probabilities[(values != "") & (values != kept)] = 0
+            if facet in stated and stated[facet] in self._vocabulary.names:
+                probabilities[list(self._vocabulary.names).index(stated[facet])] = 1
+        chosen = [
+            Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
+            for index in best_expected_f1(probabilities)
+        ]
+        facets = _facets(chosen, impression, stated)
+        # A collection's convention may leave a facet out, as ROCOv2 does the region of a CT. Figures keep to that
+        # convention, so that they score against it; an image from a scanner gets them all.
+        if acquisition.modality or acquisition.is_volume or not self._labels:
+            chosen += [value for facet, value in facets.items() if not any(facet_value(c.cui, facet) for c in chosen)]
+        return Description(facets, tuple(chosen))
+
+
+def _facets(chosen: Sequence[Concept], impression: Impression, stated: dict[Facet, str]) -> dict[Facet, Concept]:
+    facets: dict[Facet, Concept] = {}
+    for facet in FACETS:
+        named = [(value, concept.probability) for concept in chosen if (value := facet_value(concept.cui, facet))]
+        guess = likeliest(impression, facet, facets["modality"].cui if facets else None)
+        if facet in stated:
+            cui, probability = stated[facet], 1.0
+        elif named:
+            cui, probability = named[0]
+        elif guess and (facet == "modality" or guess[1] >= _LEAST_FACET):
+            cui, probability = guess
+        else:
+            continue
+        facets[facet] = Concept(cui=cui, name=FACET_NAMES[cui], probability=rounded(probability))
+    return facets
+
+
+def rounded(probability: float) -> float:
+    return round(float(probability), 4)

@@ -1,0 +1,87 @@
+"""`model.json`: all of a bundle but its weights."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+
+Views = Literal["frontal", "lateral", "both"]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class EncoderInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    """The timm or transformers model that it started from."""
+    size: Annotated[int, Meta(ge=16, le=2048)]
+    preprocessing: str
+
+
+class Scaling(Struct, frozen=True):
+    """Platt scaling, from a score to the logit of a calibrated probability."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+class Triage(Struct, frozen=True, kw_only=True):
+    """The head that says whether an image is radiology, and of what kind."""
+
+    labels: list[str]
+    least_radiology: Probability
+    encoder: EncoderInfo | None = None
+    """Set where triage has an encoder of its own, in `triage.onnx`."""
+
+
+class Vocabulary(Struct, frozen=True, kw_only=True):
+    names: dict[str, str] = {}
+    """By CUI, in the order of the head's outputs."""
+    facet_scaling: Scaling = Scaling()
+    other_scaling: Scaling = Scaling()
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """Calibration and thresholds of one finding, for one combination of views."""
+
+    scaling: Scaling = Scaling()
+    present_from: Probability = 0.5
+    balanced_from: Probability = 0.5
+    absent_below: Probability | None = None
+    cases: int = 0
+    """Held-back true cases behind the thresholds."""
+
+
+class FindingRule(Struct, frozen=True, kw_only=True):
+    lateral_weight: Probability
+    decisions: dict[Views, Decision]
+    """Only for the views in which the finding was learnt."""
+
+
+class Findings(Struct, frozen=True, kw_only=True):
+    rules: dict[str, FindingRule] = {}
+    """By finding name, in the order of the heads' outputs."""
+    for_chest_films: bool = True
+    kinds: list[str] = []
+    """Otherwise, the modalities and regions that the findings were learnt on."""
+
+
+class DataInfo(Struct, frozen=True, kw_only=True):
+    layout: str
+    fitted: int
+    held_back: int
+    fingerprint: str
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    licence: str
+    recipe: dict[str, Any]
+    encoder: EncoderInfo
+    triage: Triage
+    vocabulary: Vocabulary
+    findings: Findings
+    data: list[DataInfo]
+    validation: dict[str, float] = {}
+    history: list[dict[str, float]] = []
+    checksums: dict[str, int] = {}
+    """CRC-32 of each other file."""

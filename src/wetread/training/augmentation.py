@@ -1,0 +1,77 @@
+"""Random changes that imitate what users bring: other framing, borders, windows, sharpness and noise."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor) -> Tensor:
+    """From (images, 1, side, side), valued 0 to 1. Images to `keep_whole` lose no more than their edges."""
+    pixels = _reframed(pixels, size, keep_whole, may_flip)
+    return _bordered(_resampled(_rewindowed(pixels))).clamp_(0, 1)
+
+
+def spoil(film: Tensor) -> Tensor:
+    """A chest film of (1, side, side) on its side, upside down, negative or mostly cut off: no draft can trust it."""
+    way = int(torch.randint(4, ()))
+    if way == 0:
+        return 1 - film
+    if way == 1:
+        side = film.shape[-1]
+        part = int(side * float(torch.empty(()).uniform_(0.3, 0.5)))
+        top, left = torch.randint(side - part, (2,)).tolist()
+        return functional.interpolate(film[None, :, top : top + part, left : left + part], side, mode="bilinear")[0]
+    return film.rot90(int(torch.randint(1, 4, ())), dims=(1, 2))
+
+
+def _uniform(count: int, low: float, high: float) -> Tensor:
+    return torch.empty(count).uniform_(low, high)
+
+
+def _sometimes(chance: float, values: Tensor) -> Tensor:
+    return (values * (torch.rand(len(values)) < chance)).view(-1, 1, 1, 1)
+
+
+def _reframed(pixels: Tensor, size: int, keep_whole: Tensor, may_flip: Tensor) -> Tensor:
+    count = len(pixels)
+    extent = torch.where(keep_whole, _uniform(count, 0.82, 1.08), _uniform(count, 0.62, 1.08))
+    stretch = (_uniform(count, -0.15, 0.15) * torch.where(keep_whole, 0.5, 1.0)).exp()
+    angle = torch.randn(count).clamp(-2.5, 2.5) * math.radians(5)
+    mirror = torch.where(may_flip & (torch.rand(count) < 0.5), -1.0, 1.0)
+    width, height = extent * stretch, extent / stretch
+    shift_x, shift_y = (_uniform(count, -1, 1) * ((1 - side).abs() + 0.04) for side in (width, height))
+    cos, sin = angle.cos(), angle.sin()
+    entries = [width * mirror * cos, -height * sin, shift_x, width * mirror * sin, height * cos, shift_y]
+    grid = functional.affine_grid(
+        torch.stack(entries, dim=1).view(-1, 2, 3), [count, 1, size, size], align_corners=False
+    )
+    if pixels.shape[-1] > 1.3 * size:
+        pixels = functional.interpolate(pixels, int(1.15 * size), mode="bilinear", antialias=True)
+    return functional.grid_sample(pixels, grid, align_corners=False)
+
+
+def _rewindowed(pixels: Tensor) -> Tensor:
+    count = len(pixels)
+    low, high = _sometimes(0.4, _uniform(count, -0.15, 0.2)), 1 - _sometimes(0.4, _uniform(count, -0.15, 0.15))
+    gamma = _sometimes(0.8, _uniform(count, -0.5, 0.5)).exp()
+    return ((pixels - low) / (high - low)).clamp_(0, 1).pow_(gamma)
+
+
+def _resampled(pixels: Tensor) -> Tensor:
+    count, size = len(pixels), pixels.shape[-1]
+    small = functional.interpolate(pixels, int(size * float(_uniform(1, 0.35, 0.7))), mode="bilinear", antialias=True)
+    detail = pixels - functional.interpolate(small, size, mode="bilinear")
+    blur_or_sharpen = _sometimes(0.4, _uniform(count, -1, 1.2))
+    return pixels + blur_or_sharpen * detail + _sometimes(0.2, _uniform(count, 0, 0.03)) * torch.randn_like(pixels)
+
+
+def _bordered(pixels: Tensor) -> Tensor:
+    """Margins with a label or a scanner's noise in them survive trimming, so the network must cope with some."""
+    size = pixels.shape[-1]
+    for index in torch.nonzero(torch.rand(len(pixels)) < 0.12).ravel().tolist():
+        left, right, top, bottom = (_uniform(4, -0.05, 0.14).clamp(min=0) * size).int().tolist()
+        inner = functional.interpolate(pixels[index][None], (size - top - bottom, size - left - right), mode="bilinear")
+        pixels[index] = functional.pad(inner[0], (left, right, top, bottom), value=float(torch.rand(()) < 0.5))
+    return pixels

@@ -1,0 +1,86 @@
+"""Batches of augmented pixels with their targets."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from wetread.domain import Floats, Pixels
+from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
+from wetread.training.augmentation import augment, spoil
+from wetread.training.targets import Targets
+
+_SPOILT_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Batch:
+    pixels: Tensor
+    values: dict[str, Tensor]
+    weights: dict[str, Tensor]
+    taught: Tensor
+    """The teachers' features, or zeros where they do not apply."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lessons:
+    """Everything that tuning learns from, a row per image."""
+
+    pixels: Pixels
+    targets: Mapping[str, Targets]
+    taught: Floats
+    held_back: NDArray[np.bool_]
+    shown: Floats
+    """The chance that an epoch shows each row."""
+    keep_whole: NDArray[np.bool_]
+    may_flip: NDArray[np.bool_]
+
+    def epoch_length(self) -> int:
+        return max(2, round(float(self.shown[~self.held_back].sum())))
+
+    def epoch(self, batch_size: int, size: int) -> Iterator[Batch]:
+        fitted = np.flatnonzero(~self.held_back)
+        # Ranking by a uniform draw over its chance shows every sure row once, and a fair share of the others.
+        drawn = (torch.rand(len(fitted)) / torch.from_numpy(self.shown[fitted])).argsort()[: self.epoch_length()]
+        order = fitted[drawn[torch.randperm(len(drawn))].numpy()]
+        for rows in np.array_split(order, self.steps(batch_size)):
+            batch = self._batch(rows)
+            if "triage" in self.targets:
+                self._spoil_some_chest_films(batch)
+            keep_whole, may_flip = torch.from_numpy(self.keep_whole[rows]), torch.from_numpy(self.may_flip[rows])
+            pixels = augment(batch.pixels, size, keep_whole=keep_whole, may_flip=may_flip)
+            yield Batch(pixels, batch.values, batch.weights, batch.taught)
+
+    def steps(self, batch_size: int) -> int:
+        return max(1, self.epoch_length() // batch_size)
+
+    def checks(self, most: int, size: int) -> Iterator[Batch]:
+        """A fixed, unaugmented sample of the held-back rows."""
+        held_back = np.flatnonzero(self.held_back)
+        sample = held_back[:: len(held_back) // most + 1]
+        for start in range(0, len(sample), 8):
+            batch = self._batch(sample[start : start + 8])
+            pixels = functional.interpolate(batch.pixels, size, mode="bilinear", antialias=True)
+            yield Batch(pixels, batch.values, batch.weights, batch.taught)
+
+    def _batch(self, rows: NDArray[np.intp]) -> Batch:
+        return Batch(
+            torch.from_numpy(self.pixels[rows])[:, None] / 255,
+            {task: torch.from_numpy(targets.values[rows]) for task, targets in self.targets.items()},
+            {task: torch.from_numpy(targets.weights[rows]) for task, targets in self.targets.items()},
+            torch.from_numpy(self.taught[rows]),
+        )
+
+    def _spoil_some_chest_films(self, batch: Batch) -> None:
+        radiology, *chest = map(self.targets["triage"].labels.index, (RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL))
+        is_chest = batch.values["triage"][:, chest].any(dim=1)
+        for row in torch.nonzero(is_chest & (torch.rand(len(is_chest)) < _SPOILT_SHARE)).ravel().tolist():
+            batch.pixels[row] = spoil(batch.pixels[row])
+            for tensor in (*batch.weights.values(), batch.taught):
+                tensor[row] = 0
+            batch.weights["triage"][row, [radiology, *chest]] = 1
+            batch.values["triage"][row, chest] = 0

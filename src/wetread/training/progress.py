@@ -1,0 +1,32 @@
+"""Telling the user how training is going. Messages hold counts, never ids or paths."""
+
+from collections.abc import Iterable, Iterator
+from time import monotonic
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+class Progress:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    def track(self, items: Iterable[Item], total: int, task: str) -> Iterator[Item]:
+        """A bar on a terminal, and an occasional line in a log."""
+        if self._console.is_terminal:
+            yield from track(items, task, total=total, console=self._console, transient=True)
+            return
+        reported = monotonic()
+        for done, item in enumerate(items, start=1):
+            yield item
+            if monotonic() - reported > _SECONDS_BETWEEN_LOG_LINES:
+                self.say(f"{task}: {done} of {total}")
+                reported = monotonic()

@@ -1,0 +1,104 @@
+"""Calibrating fitted heads on the held-back cases, and scoring them there."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from wetread.domain import Acquisition, Floats
+from wetread.domain.concepts import is_facet
+from wetread.evaluation.labels import roc_auc, set_f1
+from wetread.model.calibration import fit_decision, fit_scaling
+from wetread.model.concepts import ConceptChooser
+from wetread.model.findings import view_scores
+from wetread.model.manifest import Decision, FindingRule, Views, Vocabulary
+from wetread.model.triage import RADIOLOGY, Impression
+from wetread.training.examples import NOT_RADIOLOGY, Examples
+from wetread.training.targets import Targets, tagged
+
+_LATERAL_WEIGHT = 0.4
+_CASES_FOR_FULL_LATERAL_WEIGHT = 40
+_MOST_DECLINED_PERCENT = 2
+_LEAST_CASES_FOR_AUC = 5
+
+
+def calibrate_concepts(logits: Floats, targets: Targets, examples: Examples, names: Mapping[str, str]) -> Vocabulary:
+    known = (targets.weights == 1) & examples.held_back[:, None]
+    facets = np.array([is_facet(cui) for cui in targets.labels], bool)
+    facet_scaling, other_scaling = (
+        fit_scaling(logits[known & columns], targets.values[known & columns]) for columns in (facets, ~facets)
+    )
+    names = {cui: names.get(cui) or cui for cui in targets.labels}
+    return Vocabulary(names=names, facet_scaling=facet_scaling, other_scaling=other_scaling)
+
+
+def concept_figures(
+    logits: Floats, impressions: Sequence[Impression], vocabulary: Vocabulary, examples: Examples
+) -> dict[str, float]:
+    chooser, f1, modality = ConceptChooser(vocabulary), [], []
+    for row in np.flatnonzero(examples.held_back):
+        case = examples.rows[row].case
+        if case.concepts is not None and vocabulary.names:
+            description = chooser.describe(logits[[row]], impressions[row], Acquisition())
+            f1.append(set_f1(case.concepts, {concept.cui for concept in description.concepts}))
+            if truth := tagged(case, "modality"):
+                modality.append(description.facets["modality"].cui == truth)
+    return _means({"concept_f1": f1, "modality_accuracy": modality})
+
+
+def calibrate_findings(
+    logits: Mapping[str, Floats], targets: Mapping[str, Targets], views: Sequence[str | None], examples: Examples
+) -> tuple[dict[str, FindingRule], dict[str, float]]:
+    """Rules and held-back AUCs. `views` says how reading would route each row, so thresholds meet the same scores."""
+    frontal_cases, lateral_cases = (
+        (targets[view].values * targets[view].weights)[~examples.held_back].sum(axis=0)
+        for view in ("frontal", "lateral")
+    )
+    weights = _LATERAL_WEIGHT * np.minimum(1, lateral_cases / _CASES_FOR_FULL_LATERAL_WEIGHT)
+
+    rows_by_case: dict[int, list[int]] = defaultdict(list)
+    for row in np.flatnonzero(examples.held_back):
+        if views[row]:
+            rows_by_case[id(examples.rows[row].case)].append(int(row))
+    studies = [
+        (examples.rows[rows[0]], view_scores(logits["frontal"][frontal], logits["lateral"][lateral], weights))
+        for rows in rows_by_case.values()
+        for frontal, lateral in [[[row for row in rows if views[row] == view] for view in ("frontal", "lateral")]]
+    ]
+
+    rules, figures = {}, {}
+    for column, name in enumerate(targets["frontal"].labels):
+        learnt: dict[Views, float] = {"frontal": frontal_cases[column], "lateral": lateral_cases[column]}
+        learnt["both"] = min(learnt.values())
+        decisions: dict[Views, Decision] = {}
+        for combination in filter(learnt.__getitem__, learnt):
+            known = [(file, scores) for file, scores in studies if name in file.case.findings and combination in scores]
+            scores = np.array([scores[combination][column] for _, scores in known])
+            truth = np.array([file.case.findings[name] for file, _ in known], bool)
+            decision = fit_decision(name, scores, truth, np.array([file.site for file, _ in known]))
+            # A lateral film alone hides too much to clear anything.
+            decisions[combination] = replace(decision, absent_below=None) if combination == "lateral" else decision
+            if decision.cases >= _LEAST_CASES_FOR_AUC and (auc := roc_auc(truth, scores)) is not None:
+                figures[f"auc_{combination}_{name}"] = round(auc, 4)
+        rules[name] = FindingRule(lateral_weight=float(weights[column]), decisions=decisions)
+    for combination in ("frontal", "both"):
+        aucs = [auc for key, auc in figures.items() if key.startswith(f"auc_{combination}_")]
+        figures |= _means({f"mean_auc_{combination}": aucs})
+    return rules, figures
+
+
+def radiology_threshold(impressions: Sequence[Impression], examples: Examples, usual: float) -> float:
+    """The usual threshold, lowered if it would decline the kind of image that the model was just trained on."""
+    own = np.array([impression[RADIOLOGY] for impression in impressions])[examples.sites != NOT_RADIOLOGY]
+    return usual if np.percentile(own, _MOST_DECLINED_PERCENT) >= usual else float(own.min()) / 10
+
+
+def triage_figures(impressions: Sequence[Impression], examples: Examples, threshold: float) -> dict[str, float]:
+    read = np.array([impression[RADIOLOGY] >= threshold for impression in impressions])[examples.held_back]
+    outside = examples.sites[examples.held_back] == NOT_RADIOLOGY
+    return _means({"radiology_read": read[~outside].tolist(), "not_radiology_declined": (~read[outside]).tolist()})
+
+
+def _means(samples: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    return {name: round(float(np.mean(values)), 4) for name, values in samples.items() if values}
