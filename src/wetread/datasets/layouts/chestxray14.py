@@ -31,9 +31,10 @@ def load(inventory: Inventory) -> Collection | None:
     collection = Collection(layout="ChestX-ray14")
     for row in read_table(tables[-1], {"image_index": (), "finding_labels": (), "patient_id": ()}):
         name = row["image_index"]
+        case_id = name.rsplit(".", 1)[0]
         labels = {finding_name(label) for label in row["finding_labels"].split("|")}
         if not labels <= {*_LABELS, *NO_FINDING}:
-            collection.drop(name, "a label is empty or not one of ChestX-ray14's")
+            collection.drop(case_id, "a label is empty or not one of ChestX-ray14's")
             continue
         findings = {label: label in labels for label in _LABELS}
         findings |= {broader: not labels.isdisjoint(NARROWER[broader]) for broader in _BROADER}
@@ -41,7 +42,7 @@ def load(inventory: Inventory) -> Collection | None:
         view = {"AP": AP, "PA": PA}.get(row["view_position"].upper())
         collection.add(
             Case(
-                id=name.rsplit(".", 1)[0],
+                id=case_id,
                 group=f"nih:{row['patient_id'].lstrip('0')}",
                 images=(CaseImage(path, Acquisition(modality=XRAY, region=CHEST, view=view)),) if path else (),
                 split=splits.get(image_key(name)),
