@@ -20,7 +20,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/speed.py $(DATA)
 
 figures: .venv/.dev
-	$(BIN)/python benchmarks/starter_figures.py $(DATA)
+	$(BIN)/python benchmarks/figures.py $(DATA)
 
 starter: .venv/.dev
 	$(BIN)/python scripts/gather_not_radiology.py build/not-radiology

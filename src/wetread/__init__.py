@@ -1,6 +1,20 @@
 """wetread reads radiology images into UMLS concepts, findings and draft reports. For research, not diagnosis."""
 
-from wetread.api import load, read, train
+from wetread.api import calibrate, evaluate, label, load, read, score, train
 from wetread.domain import Concept, Finding, Reading, Report, Sentence, WetreadError
 
-__all__ = ["Concept", "Finding", "Reading", "Report", "Sentence", "WetreadError", "load", "read", "train"]
+__all__ = [
+    "Concept",
+    "Finding",
+    "Reading",
+    "Report",
+    "Sentence",
+    "WetreadError",
+    "calibrate",
+    "evaluate",
+    "label",
+    "load",
+    "read",
+    "score",
+    "train",
+]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wetread.domain import MissingExtraError, OperatingPoint, Reading
 
 if TYPE_CHECKING:
+    from wetread.domain.labels import Labels
+    from wetread.evaluation.runs import RunSource
     from wetread.imaging.listing import Input
     from wetread.model.reader import Model
+
+Location = str | PathLike[str]
 
 _TRAIN_EXTRA = frozenset({"onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"})
 
 
-def load(model: str | PathLike[str] | None = None) -> Model:
+def load(model: Location | None = None) -> Model:
     """The model in a bundle folder, or the starter.
 
     >>> sorted(load().manifest.findings.rules)[:2]
@@ -38,7 +42,7 @@ def _starter() -> Model:
 
 def read(
     *inputs: Input | Sequence[Input],
-    model: Model | str | PathLike[str] | None = None,
+    model: Model | Location | None = None,
     per_image: bool = False,
     operating_point: OperatingPoint = "cautious",
 ) -> list[Reading]:
@@ -49,28 +53,148 @@ def read(
     >>> reading.modality.name
     'X-Ray Computed Tomography'
     """
-    loaded = load(model) if model is None or isinstance(model, str | PathLike) else model
-    return loaded.read(*inputs, per_image=per_image, operating_point=operating_point)
+    return _loaded(model).read(*inputs, per_image=per_image, operating_point=operating_point)
 
 
 def train(
-    *data: str | PathLike[str],
-    output: str | PathLike[str],
-    recipe: str | PathLike[str] = "heads",
+    *data: Location,
+    output: Location,
+    recipe: Location = "heads",
     encoder: str | None = None,
     epochs: int | None = None,
+    phrases: Sequence[Location] = (),
     quiet: bool = False,
 ) -> Model:
     """Train on one or more collections, write the bundle to `output`, and give the new model."""
     try:
+        from wetread.storage.progress import Progress
         from wetread.training import run
-        from wetread.training.progress import Progress
         from wetread.training.recipe import load_recipe
 
         settings = load_recipe(Path(recipe), encoder=encoder, epochs=epochs)
-        run.train([Path(path) for path in data], Path(output), settings, Progress(quiet=quiet))
+        run.train(_paths(data), Path(output), settings, _paths(phrases), Progress(quiet=quiet))
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise
         raise MissingExtraError("train", error.name) from error
     return load(output)
+
+
+def calibrate(
+    data: Location,
+    *,
+    output: Location,
+    model: Location | None = None,
+    phrases: Sequence[Location] = (),
+    quiet: bool = False,
+) -> Model:
+    """Refit a model's probabilities and thresholds on a collection, write the bundle, and give the new model."""
+    from wetread.model.bundle import STARTER
+    from wetread.storage.progress import Progress
+    from wetread.training import recalibration
+
+    recalibration.calibrate(Path(data), Path(model or STARTER), Path(output), _paths(phrases), Progress(quiet=quiet))
+    return load(output)
+
+
+def label(
+    reports: str | Sequence[str] | Mapping[str, str] | PathLike[str], *, phrases: Sequence[Location] = ()
+) -> list[Labels]:
+    """The findings and concepts in one text, in several, in a mapping of ids to texts, or in the file at a `Path`.
+
+    >>> (labels,) = label("Small left effusion. No pneumothorax.")
+    >>> [(finding.name, finding.state, finding.side) for finding in labels.findings]
+    [('pleural_effusion', 'present', 'left'), ('pneumothorax', 'absent', None)]
+    """
+    from wetread.language.labeller import Labeller, default_labeller
+
+    if isinstance(reports, PathLike):
+        from wetread.evaluation.runs import load_texts
+
+        reports = load_texts(Path(reports))
+    if not isinstance(reports, Mapping):
+        reports = {
+            str(number): text for number, text in enumerate([reports] if isinstance(reports, str) else reports, start=1)
+        }
+    labeller = Labeller(_paths(phrases)) if phrases else default_labeller()
+    return [labeller.label(text, name) for name, text in reports.items()]
+
+
+def score(
+    references: RunSource,
+    predictions: RunSource,
+    *,
+    protocol: str = "imageclef",
+    train: RunSource | None = None,
+    manual: RunSource | None = None,
+    against: RunSource | None = None,
+    split: str = "test",
+    top_k: int = 20,
+    metrics: str | Sequence[str] | None = None,
+    wordnet: Location | None = None,
+    images: Location | None = None,
+) -> dict[str, Any]:
+    """One flat dictionary of scores. A run is a file, readings, or a mapping of ids to texts or to sets of CUIs.
+
+    >>> score({"a": {"C01", "C02"}, "b": {"C03"}}, {"a": {"C01", "C02"}, "b": set()})["f1"]
+    0.5
+    """
+    from wetread.evaluation.runs import as_run, companions, images_by_id
+    from wetread.evaluation.scoring import Settings, metric_list, score_runs
+
+    truth = as_run(references, split)
+    own_train, own_manual = companions(references)
+    train, manual = train or own_train, manual or own_manual
+    settings = Settings(
+        protocol=protocol,
+        metrics=metric_list(metrics),
+        training=as_run(train, "train") if train else None,
+        manual=as_run(manual, split) if manual else None,
+        top_k=top_k,
+        wordnet=Path(wordnet) if wordnet else None,
+        images=images_by_id(Path(images)) if images else {},
+    )
+    return score_runs(truth, as_run(predictions, split), as_run(against, split) if against else None, settings)
+
+
+def evaluate(
+    data: Location,
+    *,
+    model: Model | Location | None = None,
+    split: str = "test",
+    html: Location | None = None,
+    protocol: str | None = None,
+    operating_point: OperatingPoint = "cautious",
+    metrics: str | Sequence[str] | None = None,
+    wordnet: Location | None = None,
+    phrases: Sequence[Location] = (),
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """A model's scores on a split, with those of the best constant answer and of shuffled images."""
+    from wetread.datasets.loading import load_collection
+    from wetread.evaluation import evaluating
+    from wetread.evaluation.scoring import Settings, metric_list
+    from wetread.storage.atomic import whole_file
+    from wetread.storage.progress import Progress
+
+    loaded, collection = _loaded(model), load_collection(Path(data), _paths(phrases))
+    settings = Settings(
+        protocol=protocol or evaluating.usual_protocol(collection),
+        metrics=metric_list(metrics),
+        wordnet=Path(wordnet) if wordnet else None,
+    )
+    evaluation = evaluating.evaluate(loaded, collection, settings, split, operating_point, Progress(quiet=quiet))
+    if html:
+        from wetread.evaluation.page import render_page
+
+        with whole_file(Path(html)) as draft:
+            draft.write_text(render_page(evaluation, loaded.manifest), encoding="utf-8", errors="backslashreplace")
+    return evaluation.flat()
+
+
+def _loaded(model: Model | Location | None) -> Model:
+    return load(model) if model is None or isinstance(model, str | PathLike) else model
+
+
+def _paths(locations: Sequence[Location]) -> list[Path]:
+    return [Path(location) for location in locations]

@@ -12,7 +12,9 @@ from PIL import Image
 
 
 def run_python(code, *arguments):
-    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=False
+    )
 
 
 def test_a_line_of_json_has_the_documented_keys(cli, chest_film):
@@ -102,13 +104,15 @@ def test_inspect_counts_labels_and_explains_dropped_rows(cli, tmp_path):
     text = cli("inspect", tmp_path).out
     assert "19 cases" in text
     assert "1  no image file: secret-id-0" in text
-    assert json.loads(cli("inspect", tmp_path, "--json").out)["findings"] == [{"name": "stripes", "cases": 9, "known": 19}]
+    assert json.loads(cli("inspect", tmp_path, "--json").out)["findings"] == [
+        {"name": "stripes", "cases": 9, "known": 19}
+    ]
 
 
-def test_reading_opens_no_socket_and_imports_no_torch():
+def test_reading_opens_no_connection_and_imports_no_torch():
     code = """
 import os, sys
-sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(9))
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.sendto", "socket.getaddrinfo") and os._exit(9))
 import wetread
 assert [reading.status for reading in wetread.read(sys.argv[1:])] == ["read", "read"]
 assert "torch" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
@@ -118,16 +122,26 @@ assert "torch" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_native_libraries_open_no_socket_either(tmp_path, monkeypatch):
+def test_native_libraries_open_no_connection_either(tmp_path, monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     monkeypatch.delenv("CI", raising=False)  # ONNX Runtime also keeps quiet where it sees this
 
     def network_calls(*arguments):
-        command = ["strace", "-f", "-e", "trace=socket,connect", "-o", tmp_path / "log", sys.executable, *arguments]
+        command = [
+            "strace",
+            "-f",
+            "-e",
+            "trace=connect,sendto,sendmsg,sendmmsg",
+            "-o",
+            tmp_path / "log",
+            sys.executable,
+            *arguments,
+        ]
         subprocess.run(command, check=True, capture_output=True)
         return (tmp_path / "log").read_text().count("AF_INET")
 
-    assert network_calls("-c", "import socket; socket.socket()") == 1
+    to_itself = "import socket; socket.create_connection((own := socket.create_server(('127.0.0.1', 0))).getsockname())"
+    assert network_calls("-c", to_itself) == 1
     assert network_calls("-m", "wetread", "read", CT, CINE) == 0
 
 

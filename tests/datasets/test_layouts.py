@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from makers import picture, write_csv
 
-from wetread.datasets import load_collection
+from wetread.datasets.loading import load_collection
 from wetread.domain import CollectionError, TableError, concepts
 
 
@@ -29,7 +29,11 @@ FIGURE_LAYOUTS = {
     "2020": {"Validation/DRCT.csv": "F1,C01,C02\n", "Validation/DRCT/F1.jpg": None},
     "2021": {"Validation_Set_Concepts.csv": "F1\tC01;C02\n", "Validation_Images/F1.jpg": None},
     "2022": {"x_concept_detection_valid.csv": "ID\tcuis\nF1\tC01;C02\n", "valid/F1.jpg": None},
-    "2024": {"valid_concepts.csv": "ID,CUIs\nF1,C01;C02\n", "valid_concepts_manual.csv": "ID,CUIs\nF1,C01\n", "valid/F1.jpg": None},
+    "2024": {
+        "valid_concepts.csv": "ID,CUIs\nF1,C01;C02\n",
+        "valid_concepts_manual.csv": "ID,CUIs\nF1,C01\n",
+        "valid/F1.jpg": None,
+    },
     "2026": {"concepts.csv": "ID,CUIs\nF1,c01;C02\n", "images/valid/F1.jpg": None},
     "ROCO": {"data/validation/radiology/cuis.txt": "F1\t\tC01\tC02\n", "data/validation/radiology/images/F1.jpg": None},
 }
@@ -132,7 +136,13 @@ def test_chestxray14_implies_broader_findings_and_leaves_the_rest_unknown(tmp_pa
 
 def test_a_users_csv_and_jsonl_agree(tmp_path):
     records = [
-        {"id": "s1", "path": ["a.png", "b.png"], "patient": 7, "cuis": ["C01"], "findings": {"Effusion": 1, "edema": None}},
+        {
+            "id": "s1",
+            "path": ["a.png", "b.png"],
+            "patient": 7,
+            "cuis": ["C01"],
+            "findings": {"Effusion": 1, "edema": None},
+        },
         {"id": "s2", "path": "c.png", "patient": 8, "cuis": [], "findings": {"Effusion": 0, "edema": 0}},
     ]
     build(tmp_path, {"a.png": None, "b.png": None, "c.png": None, "t.jsonl": "\n".join(map(json.dumps, records))})
@@ -140,7 +150,10 @@ def test_a_users_csv_and_jsonl_agree(tmp_path):
     write_csv(tmp_path / "t.csv", [("ID", "File", "Patient ID", "CUIs", "Effusion", "edema"), *rows])
     cases = load_collection(tmp_path / "t.csv").cases
     assert cases == load_collection(tmp_path / "t.jsonl").cases
-    assert [case.findings for case in cases] == [{"pleural_effusion": True}, {"pleural_effusion": False, "edema": False}]
+    assert [case.findings for case in cases] == [
+        {"pleural_effusion": True},
+        {"pleural_effusion": False, "edema": False},
+    ]
     with pytest.raises(CollectionError, match="name the one to use"):
         load_collection(tmp_path)
 
@@ -148,7 +161,7 @@ def test_a_users_csv_and_jsonl_agree(tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("path,cuis\na.png,lung\n", "line 2: 'LUNG' is not a CUI"),
+        ("path,cuis\na.png,lung\n", "line 2: 'lung' is not a CUI"),
         ("path,split\na.png,later\n", "line 2: the split 'later'"),
         ("path,edema\na.png,maybe\n", "line 2: 'maybe' under edema"),
         ("id,path,patient\n1,a.png,x\n1,a.png,y\n", "differ in their patient"),

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from makers import picture, write_csv
 
-from wetread.datasets import Case, Collection, load_collection
+from wetread.datasets import Case, Collection
+from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import complete_splits
 from wetread.datasets.summary import summarise
 
@@ -33,8 +34,18 @@ def test_shared_patients_and_pictures_are_reported(tmp_path):
     for seed, name in enumerate("abcd"):
         picture(tmp_path / f"{name}.png", seed)
     shutil.copy(tmp_path / "c.png", tmp_path / "e.png")
-    rows = [("a", 1, "train"), ("b", 1, "test"), ("c", 2, "train"), ("d", 3, "valid"), ("e", 4, "valid"), ("f", 5, "test")]
+    rows = [
+        ("a", 1, "train"),
+        ("b", 1, "test"),
+        ("c", 2, "train"),
+        ("d", 3, "valid"),
+        ("e", 4, "valid"),
+        ("f", 5, "test"),
+    ]
     table = [("id", "path", "patient", "split"), *((name, f"{name}.png", *rest) for name, *rest in rows)]
     summary = summarise(load_collection(write_csv(tmp_path / "t.csv", table)))
-    assert [(leak["kind"], leak["ids"]) for leak in summary["leaks"]] == [("group", ["a", "b"]), ("picture", ["c", "e"])]
+    assert [(leak["kind"], leak["ids"]) for leak in summary["leaks"]] == [
+        ("group", ["a", "b"]),
+        ("picture", ["c", "e"]),
+    ]
     assert summary["dropped"] == [{"id": "f", "reason": "no image file"}]

@@ -77,7 +77,13 @@ def test_monochrome1_is_inverted_once(shape):
 
 
 def test_empty_window_and_lut_elements_count_as_missing():
-    empty = {"WindowCenter": None, "WindowWidth": None, "RescaleSlope": None, "VOILUTSequence": [], "NumberOfFrames": None}
+    empty = {
+        "WindowCenter": None,
+        "WindowWidth": None,
+        "RescaleSlope": None,
+        "VOILUTSequence": [],
+        "NumberOfFrames": None,
+    }
     assert np.array_equal(shown(dicom(RAMP, **empty, ModalityLUTSequence=[Dataset()])), shown(dicom(RAMP)))
 
 
@@ -87,7 +93,9 @@ def test_a_frames_own_window_beats_the_shared_one_which_beats_the_top_level():
         FrameVOILUTSequence=item(WindowCenter=0, WindowWidth=400),
         PixelValueTransformationSequence=item(RescaleSlope=1, RescaleIntercept=-1000),
     )
-    dataset.PerFrameFunctionalGroupsSequence = item() + item(FrameVOILUTSequence=item(WindowCenter=900, WindowWidth=900))
+    dataset.PerFrameFunctionalGroupsSequence = item() + item(
+        FrameVOILUTSequence=item(WindowCenter=900, WindowWidth=900)
+    )
     assert np.array_equal(shown(dataset), shown(dicom(RAMP, WindowCenter=1000, WindowWidth=400)))
     assert np.array_equal(shown(dataset, frame=1), shown(dicom(RAMP, WindowCenter=1900, WindowWidth=900)))
 
@@ -112,7 +120,9 @@ def test_a_cut_file_is_unreadable(tmp_path, source, share):
         preview(path)
 
 
-@pytest.mark.parametrize("stream", [imagecodecs.jpeg8_encode(noise())[:900], imagecodecs.jpeg8_encode(noise(shape=(400, 500)))])
+@pytest.mark.parametrize(
+    "stream", [imagecodecs.jpeg8_encode(noise())[:900], imagecodecs.jpeg8_encode(noise(shape=(400, 500)))]
+)
 def test_a_compressed_frame_that_is_cut_or_belies_its_header_is_unreadable(stream):
     dataset = dicom(noise())
     dataset.file_meta.TransferSyntaxUID, dataset.PixelData = uid.JPEGBaseline8Bit, encapsulate([stream])

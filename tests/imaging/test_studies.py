@@ -29,7 +29,10 @@ def test_a_series_is_read_from_slices_spread_by_position_without_scouts_or_dupli
     study = only_study(tmp_path)
     assert (study.id, len(study.files)) == ("1.2.3", 32)
     assert [Path(image.source.file).name for image in study.images] == ["5", "10", "15", "20", "25"]
-    assert {(Path(file.file).name, file.reason) for file in study.skipped} == {("scout", "a scout view"), ("copy", "a duplicate")}
+    assert {(Path(file.file).name, file.reason) for file in study.skipped} == {
+        ("scout", "a scout view"),
+        ("copy", "a duplicate"),
+    }
 
 
 def test_blank_frames_give_way_to_ones_that_show_something():
@@ -61,7 +64,9 @@ def test_ids_are_stems_or_relative_paths_where_stems_collide(tmp_path):
 
 def test_a_table_groups_pictures_and_per_image_undoes_it(tmp_path):
     paths = [picture(tmp_path / "films" / f"{name}.png") for name in "abc"]
-    table = write_csv(tmp_path / "t.csv", [("id", "path"), ("007", "films\\a.png"), ("NA", paths[1]), ("007", "films/c.png")])
+    table = write_csv(
+        tmp_path / "t.csv", [("id", "path"), ("007", "films\\a.png"), ("NA", paths[1]), ("007", "films/c.png")]
+    )
     assert [(study.id, len(study.sources)) for study in find_studies([table])] == [("007", 2), ("NA", 1)]
     assert [study.id for study in find_studies([table], per_image=True)] == ["a", "b", "c"]
 

@@ -17,7 +17,7 @@ def test_scaling_matches_scikit_learn(slope, intercept):
     assert (ours.slope, ours.intercept) == pytest.approx((theirs.coef_[0, 0], theirs.intercept_[0]), abs=0.02)
 
 
-@given(st.integers(30, 3000), st.sampled_from([(0.9, 0.9), (0.95, 0.975)]))
+@given(st.integers(30, 3000), st.sampled_from([(0.9, 0.95), (0.95, 0.975)]))
 def test_the_tolerance_rank_is_the_last_that_meets_the_clopper_pearson_bound(cases, bound):
     sensitivity, confidence = bound
     rank = tolerance_rank(cases, *bound)

@@ -20,12 +20,17 @@ def test_a_figure_gets_one_modality_and_a_caption_hedged_by_probability():
     description = describe()
     assert {concept.cui for concept in description.concepts} == {CT, "C0023884", "C0027651"}
     assert write_caption(description.facets, description.concepts, []) == (
-        "Axial CT image of the abdomen, showing the liver. Appearances suggest possible neoplasm."
+        "Axial CT image of the abdomen, showing the liver. Possible neoplasm."
     )
 
 
 def test_a_volume_gets_the_headers_modality_region_and_anatomy_but_no_disease():
-    assert {concept.cui for concept in describe(modality=MRI, is_volume=True).concepts} == {MRI, ABDOMEN, AXIAL, "C0023884"}
+    assert {concept.cui for concept in describe(modality=MRI, is_volume=True).concepts} == {
+        MRI,
+        ABDOMEN,
+        AXIAL,
+        "C0023884",
+    }
 
 
 def test_expected_f1_takes_a_label_under_one_half_only_when_it_pays():

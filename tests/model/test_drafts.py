@@ -12,7 +12,9 @@ from wetread.domain.findings import CRITICAL, NARROWER
 from wetread.model.findings import FindingDecider
 from wetread.model.report import write_report
 
-FORBIDDEN = r"\d|xxxx|prior|previous|unchanged|stable|\b(left|right|bilateral|mild|moderate|severe|small|large|clear|normal)\b"
+FORBIDDEN = (
+    r"\d|xxxx|prior|previous|unchanged|stable|\b(left|right|bilateral|mild|moderate|severe|small|large|clear|normal)\b"
+)
 seeds, points = st.integers(0, 10**6), st.sampled_from(["cautious", "balanced"])
 views = st.sampled_from([(1, 0), (1, 1), (0, 1), (2, 1)])
 
@@ -87,4 +89,4 @@ def test_a_draft_in_full():
         "There is cardiomegaly. Possible pulmonary edema or congestion. No pleural effusion. "
         "Indeterminate, for review: pneumothorax."
     )
-    assert report.impression.startswith("Appearances suggest cardiomegaly; possible pulmonary edema or congestion.")
+    assert report.impression.startswith("Cardiomegaly; possible pulmonary edema or congestion.")

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from sklearn.datasets import load_sample_images
 
 import wetread
-from wetread.datasets import load_collection
+from wetread.datasets.loading import load_collection
 from wetread.domain import concepts
 from wetread.domain.findings import FINDING_CUIS
 from wetread.evaluation.labels import set_f1
@@ -63,7 +63,14 @@ def test_only_human_chest_films_get_a_report_and_every_real_image_is_read(data):
         *("cr_chest_mono1_j2k", "cr_chest_mono2_jpeg", "cxr_16bit_DERIVED", "cxr_8bit")
     }
     assert {reading.id for reading in readings if reading.status != "read"} == {
-        *("ot_modalitylut_pattern", "ot_voilut_pattern", "rtplan", "rtstruct_no_preamble", "sr_basic_text", "sr_tid1500")
+        *(
+            "ot_modalitylut_pattern",
+            "ot_voilut_pattern",
+            "rtplan",
+            "rtstruct_no_preamble",
+            "sr_basic_text",
+            "sr_tid1500",
+        )
     }
     assert not any(reading.has_failure for reading in readings)
 
@@ -88,7 +95,8 @@ def test_size_shape_borders_and_contrast_hardly_move_the_findings(chest_film, ch
 
 
 @pytest.mark.parametrize(
-    "spoil", [ImageOps.invert, lambda film: film.rotate(90), lambda film: film.rotate(180), lambda film: film.resize((96, 96))]
+    "spoil",
+    [ImageOps.invert, lambda film: film.rotate(90), lambda film: film.rotate(180), lambda film: film.resize((96, 96))],
 )
 def test_a_negative_turned_or_tiny_film_denies_nothing(chest_film, spoil):
     reading = read_one(spoil(Image.open(chest_film).convert("L")))
@@ -97,10 +105,22 @@ def test_a_negative_turned_or_tiny_film_denies_nothing(chest_film, spoil):
 
 def test_a_lateral_counts_and_a_lost_file_stops_every_denial(data, tmp_path):
     frontal, lateral = (data / "iu-xray" / "images" / f"CXR1_1_IM-0001-{view}001.jpg" for view in (4, 3))
-    rows = [("one", frontal), ("two", frontal), ("two", lateral), ("side", lateral), ("lost", frontal), ("lost", "gone.png")]
+    rows = [
+        ("one", frontal),
+        ("two", frontal),
+        ("two", lateral),
+        ("side", lateral),
+        ("lost", frontal),
+        ("lost", "gone.png"),
+    ]
     one, two, side, lost = wetread.read(write_csv(tmp_path / "t.csv", [("id", "path"), *rows]))
     assert not np.array_equal(probabilities(one), probabilities(two))
-    assert [any(f.state == "absent" for f in reading.findings) for reading in (one, two, side, lost)] == [True, True, False, False]
+    assert [any(f.state == "absent" for f in reading.findings) for reading in (one, two, side, lost)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
     assert side.report
     assert (lost.status, lost.has_failure) == ("read", True)
 

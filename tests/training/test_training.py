@@ -9,12 +9,12 @@ from makers import shape_picture, shapes_collection, write_csv
 from sklearn.linear_model import LogisticRegression
 
 import wetread
-from wetread.datasets import load_collection
+from wetread.datasets.loading import load_collection
 from wetread.domain import CollectionError, UsageError
+from wetread.storage.progress import Progress
 from wetread.training import loop
 from wetread.training.examples import Examples, usable_files
 from wetread.training.linear import fit_head
-from wetread.training.progress import Progress
 from wetread.training.targets import Targets, concept_targets, finding_targets
 
 SMALL_TUNING = "[encoder]\nname = '{}'\nsize = 64\npretrained = {}\n[tuning]\nepochs = 3\nbatch_size = 16\n"
@@ -34,7 +34,9 @@ def trained(shapes, tmp_path_factory):
 
 def assert_has_learnt(model, folder):
     truths = [(seed % 2 == 0, seed % 4 < 2) for seed in range(20)]
-    paths = [shape_picture(folder / f"{n}.png", 1000 + n, disc=disc, stripes=lines) for n, (disc, lines) in enumerate(truths)]
+    paths = [
+        shape_picture(folder / f"{n}.png", 1000 + n, disc=disc, stripes=lines) for n, (disc, lines) in enumerate(truths)
+    ]
     readings = wetread.read(paths, model=model, operating_point="balanced")
     discs = [[concept.cui for concept in reading.concepts] == ["C0000001"] for reading in readings]
     stripes = [[finding.state for finding in reading.findings] == ["present"] for reading in readings]
@@ -122,7 +124,9 @@ def test_a_chest_model_with_a_new_encoder_still_declines_photographs(data, chest
     films = load_collection(data / "nih").split("train")[:80]
     rows = [(case.images[0].path, int(case.findings["lung_opacity"])) for case in films]
     table = write_csv(tmp_path / "t.csv", [("path", "lung_opacity"), *rows])
-    model = wetread.train(table, output=tmp_path / "m", recipe=recipe(tmp_path, "test_resnet", "false"), epochs=0, quiet=True)
+    model = wetread.train(
+        table, output=tmp_path / "m", recipe=recipe(tmp_path, "test_resnet", "false"), epochs=0, quiet=True
+    )
     film, photograph = model.read(chest_film, skimage.data.camera())
     assert ([finding.name for finding in film.findings], photograph.status) == (["lung_opacity"], "declined")
 

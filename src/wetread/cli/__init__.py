@@ -7,13 +7,22 @@ from typing import Annotated
 
 import typer
 
-from wetread.cli import inspect, preview, read, train
+from wetread.cli import calibrate, evaluate, inspect, label, preview, read, score, train
 from wetread.cli.output import say
 from wetread.domain import UsageError, WetreadError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (read.read, preview.preview, inspect.inspect, train.train):
+for command in (
+    read.read,
+    preview.preview,
+    inspect.inspect,
+    train.train,
+    calibrate.calibrate,
+    label.label,
+    score.score,
+):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 
 
 def _show_version(asked: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from wetread.cli.options import AsJson, Data, Phrases
 from wetread.cli.output import refuse_to_overwrite, results_to
 from wetread.export.text import printable
 
@@ -16,16 +17,18 @@ _EXAMPLES_SHOWN = 5
 
 
 def inspect(
-    data: Annotated[Path, typer.Argument(help="A collection's folder, or your own CSV or JSONL.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False,
+    data: Data,
+    as_json: AsJson = False,
+    phrases: Phrases = None,
     save_splits: Annotated[Path | None, typer.Option(help="Write each case's split to this CSV.")] = None,
 ) -> None:
     """Show a collection's counts, label frequencies, dropped rows and leaks between splits."""
-    from wetread.datasets import load_collection, splits
+    from wetread.datasets import splits
+    from wetread.datasets.loading import load_collection
     from wetread.datasets.summary import summarise
 
     refuse_to_overwrite(save_splits, [data])
-    collection = load_collection(data)
+    collection = load_collection(data, phrases or ())
     summary = summarise(collection)
     if save_splits:
         splits.save_splits([collection], save_splits)
@@ -35,6 +38,8 @@ def inspect(
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"{summary['layout']}: {summary['cases']} cases, {summary['images']} images, {summary['with_text']} with text"
+    if summary["labelled_from_text"]:
+        yield f"Its {summary['labelled_from_text']} are model-labelled, from its text."
     yield ""
     yield "Split    Cases  Images  Groups  Held back"
     for name, split in summary["splits"].items():

@@ -1,15 +1,19 @@
 """Results go to standard output or a file; messages go to standard error."""
 
 import io
+import json
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from wetread.domain import UsageError
 from wetread.export.text import printable
 from wetread.storage.atomic import whole_file
+
+if TYPE_CHECKING:
+    from wetread.model.manifest import Manifest
 
 
 def say(message: str) -> None:
@@ -17,14 +21,43 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def results_to(path: Path | None) -> Iterator[TextIO]:
+def results_to(path: Path | None, zipped_as: str | None = None) -> Iterator[TextIO]:
     if path is None or str(path) == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         yield sys.stdout
         return
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        yield file
+    with whole_file(path) as draft, ExitStack() as stack:
+        if zipped_as:
+            import zipfile
+
+            binary = stack.enter_context(zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED)).open(zipped_as, "w")
+        else:
+            binary = draft.open("wb")
+        yield stack.enter_context(io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline=""))
+
+
+def print_scores(result: Mapping[str, Any], *, as_json: bool) -> None:
+    from wetread.evaluation.presentation import table_lines
+
+    with results_to(None) as results:
+        print(json.dumps(result) if as_json else "\n".join(map(printable, table_lines(result))), file=results)
+
+
+def print_bundle(manifest: "Manifest", folder: Path) -> None:
+    rules = manifest.findings.rules
+    held_back = sum(part.held_back for part in ([manifest.calibrated_on] if manifest.calibrated_on else manifest.data))
+    print(
+        f"{len(manifest.vocabulary.names)} concepts, {len(rules)} findings. On {held_back} cases that were not fitted:"
+    )
+    for name, value in manifest.validation.items():
+        if not name.startswith("auc_"):
+            print(f"  {name.replace('_', ' '):24}{value:.3f}")
+    if unproven := [
+        name for name, rule in rules.items() if all(d.absent_below is None for d in rule.decisions.values())
+    ]:
+        print(f"Too few true cases to ever call absent: {', '.join(unproven)}")
+    say(f"wrote {folder}")
 
 
 def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:

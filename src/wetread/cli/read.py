@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 
 import wetread.api
+from wetread.cli.options import ModelFolder, Output, Point
 from wetread.cli.output import refuse_to_overwrite, results_to, say
-from wetread.domain import OperatingPoint, Reading, UsageError
+from wetread.domain import Reading, UsageError
+from wetread.domain.imageclef import SUBMISSION_NAME
 from wetread.export import FORMATS
 
 _STUDIES_WORTH_A_BAR = 200
@@ -19,27 +21,30 @@ _STUDIES_WORTH_A_BAR = 200
 
 def read(
     paths: Annotated[list[Path], typer.Argument(help="Images, folders, or a CSV of id,path.", readable=False)],
-    model: Annotated[Path | None, typer.Option(help="A bundle's folder. Default: the starter.")] = None,
+    model: ModelFolder = None,
     format_name: Annotated[str, typer.Option("--format", help=", ".join(FORMATS))] = "text",
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    output: Output = None,
     per_image: Annotated[bool, typer.Option("--per-image", help="Read each file alone.")] = False,
-    operating_point: Annotated[
-        OperatingPoint, typer.Option(help="Balanced decides every finding, and is for benchmarks.")
-    ] = "cautious",
+    operating_point: Point = "cautious",
 ) -> None:
     """Read images: concepts and a caption for each, and findings and a draft report for chest films."""
     from wetread.imaging.listing import find_studies
 
     if format_name not in FORMATS:
         raise UsageError(f"unknown format '{format_name}'; choose from {', '.join(FORMATS)}")
+    is_zip = output is not None and output.suffix.lower() == ".zip"
+    if is_zip and not format_name.startswith("imageclef"):
+        raise UsageError("a zip is an ImageCLEF submission: use --format imageclef-concepts or imageclef-captions")
     studies = find_studies(paths, per_image=per_image)
     images = (Path(source.name) for study in studies for source in study.sources if source.kind)
     refuse_to_overwrite(output, chain(paths, images))
     readings: Iterable[Reading] = wetread.api.load(model).stream(studies, operating_point)
     if len(studies) >= _STUDIES_WORTH_A_BAR and sys.stderr.isatty() and (output or not sys.stdout.isatty()):
-        readings = _with_bar(readings, len(studies))
+        from wetread.storage.progress import Progress
+
+        readings = Progress().track(readings, len(studies), "Reading")
     tally: Counter[str] = Counter()
-    with results_to(output) as results:
+    with results_to(output, zipped_as=SUBMISSION_NAME if is_zip else None) as results:
         FORMATS[format_name](_counted(readings, tally), results)
     if output or tally["read"] < len(studies) or tally["failures"]:
         partly = tally["failures"] - tally["failed"]
@@ -54,11 +59,3 @@ def _counted(readings: Iterable[Reading], tally: Counter[str]) -> Iterator[Readi
         tally[reading.status] += 1
         tally["failures"] += reading.has_failure
         yield reading
-
-
-def _with_bar(readings: Iterable[Reading], total: int) -> Iterator[Reading]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(readings, total, description="Reading")

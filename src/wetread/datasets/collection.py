@@ -28,6 +28,8 @@ class Case:
     images: tuple[CaseImage, ...]
     split: Split | None = None
     concepts: frozenset[str] | None = None
+    manual_concepts: frozenset[str] | None = None
+    """ImageCLEF's separate truth for its secondary score."""
     findings: Mapping[str, bool] = field(default_factory=dict)
     text: str = ""
     keywords: frozenset[str] = frozenset()
@@ -49,6 +51,7 @@ class Collection:
     """Images that are named but not there, of cases that have others and so were kept."""
     unused_columns: list[str] = field(default_factory=list)
     concept_names: dict[str, str] = field(default_factory=dict)
+    labelled_from_text: Literal["findings", "concepts"] | None = None
     made_splits: tuple[Split, ...] = ()
 
     def add(self, case: Case) -> None:

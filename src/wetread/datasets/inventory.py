@@ -7,8 +7,7 @@ from pathlib import Path
 
 from wetread.datasets.collection import Split
 from wetread.domain import CollectionError
-from wetread.imaging.sources import IMAGE_SUFFIX
-from wetread.storage.folders import walk_files
+from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 
 _SPLIT_WORDS: dict[Split, re.Pattern[str]] = {
     "valid": re.compile(r"valid|(?<![a-z])(val|dev)(?![a-z])"),

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from wetread.domain import TableError
-from wetread.storage.tables import Row, find_table, read_text
+from wetread.storage.tables import Columns, Row, find_table, read_text
 
 CUI = re.compile(r"C\d+", re.IGNORECASE)
 ID_COLUMN = {"id": ("image_id", "figure_id", "image", "image_name", "name")}
@@ -12,18 +12,21 @@ CONCEPTS_COLUMN = {"cuis": ("concepts", "cui", "concept_ids")}
 CAPTION_COLUMN = {"caption": ("captions", "report", "text")}
 
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
+_UPPER_CUI = re.compile(r"C\d+")
+_CUI_LIST = re.compile(rf"(?:{_SEPARATORS.pattern}+|[Cc]\d++(?![Cc]))*+")
 _ID_AND_REST = re.compile(r'"?([^\t,;|"]*)"?[\t,;|]?(.*)')
 
 
-def parse_cuis(cell: str, place: str) -> frozenset[str]:
-    words = [word for word in _SEPARATORS.split(cell.upper()) if word]
-    if wrong := next((word for word in words if not CUI.fullmatch(word)), None):
-        raise TableError(f"{place}: '{wrong[:40]}' is not a CUI, such as C0040405")
-    return frozenset(words)
+def parse_cuis(cell: str, place: Row | str) -> frozenset[str]:
+    if not _CUI_LIST.fullmatch(cell):
+        wrong = next(word for word in _SEPARATORS.split(cell) if word and not CUI.fullmatch(word))
+        where = place if isinstance(place, str) else place.place
+        raise TableError(f"{where}: '{wrong[:40]}' is not a CUI, such as C0040405")
+    return frozenset(_UPPER_CUI.findall(cell.upper()))
 
 
 def holds_only_cuis(cell: str) -> bool:
-    return all(CUI.fullmatch(word) for word in _SEPARATORS.split(cell) if word)
+    return bool(_CUI_LIST.fullmatch(cell))
 
 
 def headerless_rows(path: Path) -> list[Row]:
@@ -36,7 +39,7 @@ def headerless_rows(path: Path) -> list[Row]:
     ]
 
 
-def headed_rows(path: Path, column: dict[str, tuple[str, ...]]) -> list[Row] | None:
+def headed_rows(path: Path, column: Columns) -> list[Row] | None:
     """Each row as an `id` and the `value` of that column, or None if the file has no such header."""
     ((name, aliases),) = column.items()
     return find_table(path, {**ID_COLUMN, "value": (name, *aliases)})

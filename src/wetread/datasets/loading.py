@@ -1,27 +1,32 @@
 """Recognising a collection's layout."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from wetread.datasets.collection import Collection
 from wetread.datasets.inventory import Inventory
-from wetread.datasets.layouts import chestxray14, figures, iu_xray, plain
+from wetread.datasets.layouts import chestxray14, figures, iu_xray, plain, sidecars
 from wetread.datasets.splits import complete_splits
+from wetread.datasets.text_labels import label_from_text
 from wetread.domain import CollectionError
+from wetread.language.labeller import Labeller
 
-_PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load)
+_PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load, sidecars.load)
 
 
-def load_collection(path: Path) -> Collection:
-    """The collection in a folder or a table, with every case in a split."""
+def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
+    """The collection in a folder or a table, with every case in a split. `phrases` go to the labeller."""
     if not path.exists():
         raise CollectionError(f"{path}: no such file or folder")
     collection = _from_folder(path) if path.is_dir() else _from_file(path)
     if collection is None:
         raise CollectionError(
             f"{path}: not a known layout. Expected ROCO, ROCOv2, ImageCLEF, IU X-Ray, ChestX-ray14, "
-            "or a CSV or JSONL with a 'path' column"
+            "images with .txt reports, or a CSV or JSONL with a 'path' column"
         )
+    if not any(case.findings or case.concepts for case in collection.cases):
+        label_from_text(collection, Labeller(phrases))
     complete_splits(collection)
     return collection
 

@@ -8,8 +8,8 @@ from wetread.domain.findings import FINDING_CUIS, NARROWER, NO_FINDING, finding_
 from wetread.storage.tables import Row
 
 _STATES: dict[str, bool | None] = {
-    **dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true", "present"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false", "absent"), False),
+    **dict.fromkeys(("1", "1.0", "1,0", "1e+00", "yes", "y", "true", "present"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "0e+00", "no", "n", "false", "absent"), False),
     **dict.fromkeys(("", "-1", "-1.0", "-1,0", "na", "n/a", "nan", "uncertain", "unknown"), None),
 }
 _NOT_FINDINGS = frozenset({"sex", "gender", "age", "fold", "index", *NO_FINDING})
@@ -18,7 +18,9 @@ _NOT_FINDINGS = frozenset({"sex", "gender", "age", "fold", "index", *NO_FINDING}
 class FindingColumns:
     def __init__(self, rows: Sequence[Row], other_columns: Collection[str]) -> None:
         columns = [
-            name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in other_columns
+            name
+            for name in dict.fromkeys(name for row in rows for name in row.cells)
+            if name and name not in other_columns
         ]
         self._columns = [name for name in columns if _is_finding_column(name, rows)]
         self._listed = sorted({name for row in rows for name in _listed(row)})

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from wetread.datasets.collection import Case, Collection, Split
 from wetread.storage.atomic import whole_file
-from wetread.storage.tables import spreadsheet_safe
+from wetread.storage.tables import read_table, spreadsheet_safe
 
 VALID_SHARE = 0.1
 TEST_SHARE = 0.1
@@ -54,6 +54,17 @@ def is_held_back(case: Case) -> bool:
     """
     in_larger_fold = bool(case.findings) and group_position(case.group) < HELD_BACK_SHARE
     return case.split == "valid" or (case.split == "train" and in_larger_fold)
+
+
+def splits_path(bundle: Path) -> Path:
+    """The split names patients, so it lies beside a bundle and not in it."""
+    folder = bundle.resolve()
+    return folder.with_name(f"{folder.name}.splits.csv")
+
+
+def fitted_groups(path: Path) -> set[str]:
+    rows = read_table(path, {"group": (), "split": (), "held_back": ()}) if path.is_file() else []
+    return {row["group"] for row in rows if (row["split"], row["held_back"]) == ("train", "0")}
 
 
 def save_splits(collections: Iterable[Collection], path: Path) -> None:

@@ -19,6 +19,7 @@ def summarise(collection: Collection) -> dict[str, Any]:
         "cases": len(cases),
         "images": sum(len(case.images) for case in cases),
         "with_text": sum(bool(case.text) for case in cases),
+        "labelled_from_text": collection.labelled_from_text,
         "splits": {
             split: {
                 "cases": len(members),

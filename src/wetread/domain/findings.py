@@ -32,6 +32,12 @@ FINDING_CUIS: dict[str, str | None] = {
 }
 """In the order in which a report takes them: heart and mediastinum, lungs, pleura, bones, devices."""
 
+IU_FINDINGS = (
+    *("cardiomegaly", "pleural_effusion", "atelectasis", "lung_opacity", "edema", "hyperinflation", "low_lung_volumes"),
+    *("granuloma", "nodule_or_mass", "degenerative_change", "aortic_change", "support_devices"),
+)
+"""The twelve that clinical scores are averaged over."""
+
 NARROWER: dict[str, tuple[str, ...]] = {
     "lung_opacity": ("infiltration", "consolidation", "pneumonia"),
     "nodule_or_mass": ("nodule", "mass"),

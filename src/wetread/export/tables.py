@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from wetread.domain import Reading
+from wetread.domain.imageclef import MOST_CUIS
 from wetread.storage.tables import spreadsheet_safe
 
 _STATES = ("present", "indeterminate", "absent")
@@ -41,7 +42,9 @@ def write_imageclef_concepts(readings: Iterable[Reading], output: TextIO) -> Non
 
 
 def write_imageclef_captions(readings: Iterable[Reading], output: TextIO) -> None:
-    _write_submission("Caption", ((reading.id, reading.caption or "") for reading in readings), output)
+    _write_submission(
+        "Caption", ((reading.id, " ".join((reading.caption or "").split())) for reading in readings), output
+    )
 
 
 def _write_submission(column: str, rows: Iterable[tuple[str, str]], output: TextIO) -> None:
@@ -52,4 +55,4 @@ def _write_submission(column: str, rows: Iterable[tuple[str, str]], output: Text
 
 
 def _cuis(reading: Reading) -> str:
-    return ";".join(concept.cui for concept in reading.concepts)
+    return ";".join(concept.cui for concept in reading.concepts[:MOST_CUIS])

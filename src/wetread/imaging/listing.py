@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from wetread.domain import TableError, UsageError
-from wetread.imaging.sources import IMAGE_SUFFIX, Content, Source, identify
-from wetread.storage.folders import walk_files
+from wetread.imaging.sources import Content, Source, identify
+from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table
 
 Input: TypeAlias = "str | os.PathLike[str] | Content"
@@ -63,7 +63,9 @@ def _sources(inputs: Sequence[Content]) -> Iterator[tuple[str | None, Source]]:
     for position, item in enumerate(inputs):
         if not isinstance(item, Path):
             yield None, identify(item, f"image-{position}")
-        elif item.suffix.lower() in TABLE_SUFFIXES and item.is_file() and (rows := table_rows(item, columns)):
+        elif (
+            item.suffix.lower() in TABLE_SUFFIXES and item.is_file() and (rows := table_rows(item, columns)) is not None
+        ):
             for row in rows:
                 if not row["id"] or not row["path"]:
                     raise TableError(f"{row.place}: a row needs both an id and a path")

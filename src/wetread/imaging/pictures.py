@@ -93,7 +93,7 @@ class ArrayStack:
 
     def render(self, frame: int, window: str, detail: int | None = None) -> Pixels:
         channels = self._values[frame]
-        values = channels[..., :3] if channels.shape[-1] >= 3 else channels[..., 0]
+        values: NDArray[Any] = channels[..., :3] if channels.shape[-1] >= 3 else channels[..., 0]
         if values.dtype == np.uint8 and window in ("stored", "auto"):
             return values
         return without_stored_window(values, window)

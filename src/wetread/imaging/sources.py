@@ -16,6 +16,7 @@ from wetread.domain import NotAnImageError, Skipped, UnreadableError, UsageError
 from wetread.imaging.limits import check_bytes
 from wetread.imaging.pictures import ArrayStack, PictureStack
 from wetread.imaging.stack import Stack
+from wetread.storage.folders import IMAGE_SUFFIX
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 Content: TypeAlias = "Path | Dataset | Pil.Image | np.typing.NDArray[Any]"
 
-IMAGE_SUFFIX = re.compile(r"(\.(png|jpe?g|tiff?|bmp|webp|dcm|dicom|ima|nii|nii\.gz))+$", re.IGNORECASE)
 _SIGNATURES = {
     "DICOM": rb".{128}DICM",
     "JPEG": rb"\xff\xd8\xff",

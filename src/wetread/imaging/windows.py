@@ -10,6 +10,7 @@ from wetread.domain import Floats, Pixels, UsageError
 
 _OUTLIER_PERCENT = 0.2
 _SAMPLED_SIDE = 512
+_LEAST_LEVELS = 48
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def to_levels(values: NDArray[Any], low: float, high: float) -> Pixels:
     scaled *= 255 / (high - low)
     scaled += 0.5
     # fmax also turns NaN into black.
-    return np.minimum(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+    levels: Pixels = np.minimum(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+    return levels
 
 
 def min_max(values: NDArray[Any]) -> Pixels:
@@ -79,7 +81,7 @@ def without_stored_window(values: NDArray[Any], window: str, *, hounsfield: bool
 
 def shows_detail(pixels: Pixels) -> bool:
     """Whether a window left enough grey levels in use to see anatomy by."""
-    return np.count_nonzero(np.bincount(_sample(pixels).ravel())) >= 48
+    return int(np.count_nonzero(np.bincount(_sample(pixels).ravel()))) >= _LEAST_LEVELS
 
 
 def _sample(values: NDArray[Any]) -> NDArray[Any]:

@@ -10,13 +10,17 @@ _REGION_WORDS = {
     "|mandib\\w+|maxill\\w+|nasal|tooth|teeth|(?:pre)?molars?|incisors?|dental|panoramic|orthopantomo\\w+|periapical"
     "|pituitary|sella\\w*|temporal|parietal lobe|frontal lobe|occipital|thalam\\w+|pons|basal ganglia|white matter"
     "|corpus callosum|subdural|subarachnoid|flair|eye|mastoid|cochle\\w+|facial|lateral ventricles?",
-    concepts.NECK: "(?<!femoral )neck(?! of)|thyroid|laryn\\w+|\\w*pharyn\\w+|parotid|submandibular|hyoid|jugular|carotid",
-    concepts.CHEST: "chest|thorax|cxr|lungs?|pulmonary|pleura\\w*|mediastin\\w+|pneumothorax|hemithorax|heart|cardiac"
+    concepts.NECK: "(?<!femoral )neck(?! of)|thyroid|laryn\\w+|\\w*pharyn\\w+|parotid|submandibular|hyoid"
+    "|jugular|carotid",
+    concepts.CHEST: "chest|thorax|cxr|lungs?|pulmonary|pleura\\w*|mediastin\\w+"
+    "|pneumothorax|hemithorax|heart|cardiac"
     "|coronary|echocardio\\w+|pericardi\\w+|myocardi\\w+|(?:left|right) (?:ventric|atri)\\w+|mitral|tricuspid"
     "|aortic (?:arch|valve|root)|ascending aorta|(?:upper|middle|lower) lobes?|bronch\\w+|hilar|ribs?|stern(?:um|al)",
     concepts.BREAST: "breasts?|mammo\\w+",
-    concepts.ABDOMEN: "abdom\\w+|liver|hepat\\w+|spleen|splenic|pancrea\\w+|kidneys?|renal|adrenal|gall ?bladder|biliary"
-    "|bile|cholangi\\w+|stomach|gastric|duoden\\w+|jejun\\w+|ile(?:um|al)|bowel|colon\\w*|append\\w+|mesenter\\w+"
+    concepts.ABDOMEN: "abdom\\w+|liver|hepat\\w+|spleen|splenic|pancrea\\w+|kidneys?"
+    "|renal|adrenal|gall ?bladder|biliary"
+    "|bile|cholangi\\w+|stomach|gastric"
+    "|duoden\\w+|jejun\\w+|ile(?:um|al)|bowel|colon\\w*|append\\w+|mesenter\\w+"
     "|\\w*peritone\\w+|ascites|portal|celiac|hydronephrosis",
     concepts.PELVIS: "(?<!renal )pelvi[sc]|(?<!gall )bladder|uter\\w+|ovar\\w+|adnex\\w+|prostat\\w+|rect(?:um|al)"
     "|\\w*vagin\\w+|endometri\\w+|cervix|testi\\w+|scrot\\w+|urethra\\w*|pubi[sc]|sacroiliac",
@@ -34,7 +38,8 @@ _PLANE_WORDS = {
 _PROJECTION_WORDS = {
     concepts.AP: "antero-?posterior|anterior-posterior|ap",
     concepts.PA: "postero-?anterior|posterior-anterior|pa",
-    concepts.SAGITTAL: "^(?:\\w+ )?lateral|lateral (?:\\w+ ){0,2}(?:view|radiograph|x-?ray|projection|film|cephalo)\\w*",
+    concepts.SAGITTAL: "^(?:\\w+ )?lateral"
+    "|lateral (?:\\w+ ){0,2}(?:view|radiograph|x-?ray|projection|film|cephalo)\\w*",
 }
 _CHEST_FILM = re.compile(
     r"\bchest[ -](?:plain )?(?:x[- ]?ray|radiogra|roentgen|film)|\bcxr\b|(?:ray|graph) of (?:the )?chest"

@@ -100,7 +100,7 @@ def read_manifest(folder: Path) -> Manifest:
         version = msgspec.json.decode(content, type=_Versioned).format_version
         if version > FORMAT_VERSION:
             raise BundleError(
-                f"{folder}: the bundle has format {version}, newer than this wetread's {FORMAT_VERSION}; upgrade wetread"
+                f"{folder}: the bundle's format, {version}, is newer than {FORMAT_VERSION}; upgrade wetread"
             )
         manifest = msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from wetread.domain import Floats
@@ -12,7 +13,8 @@ from wetread.domain.findings import CRITICAL
 from wetread.model.manifest import Decision, Scaling
 
 LEAST_CASES_TO_DENY = 30
-_SENSITIVITY, _CONFIDENCE = 0.90, 0.90
+_SENSITIVITY = 0.90
+_CONFIDENCE, _SITE_CONFIDENCE, _BACKED_CONFIDENCE = 0.95, 0.80, 0.50
 _CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE = 0.95, 0.975  # the lower end of a two-sided 95% interval
 _LEAST_CASES_PER_SITE = 5
 _LEAST_CAUTIOUS_PROBABILITY = 0.3
@@ -29,12 +31,12 @@ def calibrated(scores: Floats, scaling: Scaling) -> Floats:
     return sigmoid(scores * scaling.slope + scaling.intercept)
 
 
-def fit_scaling(scores: Floats, truth: NDArray[Any]) -> Scaling:
-    """Platt scaling by Newton's method, drawn towards leaving the scores as they are."""
+def fit_scaling(scores: Floats, truth: NDArray[Any], prior: Scaling = Scaling()) -> Scaling:
+    """Platt scaling by Newton's method, drawn a little towards `prior`."""
     if not scores.size:
-        return Scaling()
+        return prior
     design = np.column_stack([scores.ravel(), np.ones(scores.size)])
-    start = np.array([1.0, 0.0])
+    start = np.array([prior.slope, prior.intercept])
     fitted = start
     for _ in range(200):
         probabilities = sigmoid(design @ fitted)
@@ -50,10 +52,13 @@ def fit_scaling(scores: Floats, truth: NDArray[Any]) -> Scaling:
     return Scaling(slope, float(fitted[1] + (fitted[0] - slope) * scores.mean()))
 
 
-def fit_decision(finding: str, scores: Floats, truth: NDArray[np.bool_], sites: NDArray[Any]) -> Decision:
+def fit_decision(
+    finding: str, scores: Floats, truth: NDArray[np.bool_], sites: NDArray[Any], before: Decision, *, backed: bool
+) -> Decision:
+    """Only these cases can justify a denial, whatever was decided `before`."""
     if not truth.any():
-        return Decision()
-    scaling = fit_scaling(scores, truth)
+        return replace(before, absent_below=None, cases=0)
+    scaling = fit_scaling(scores, truth, before.scaling)
     probabilities = calibrated(scores, scaling)
     balanced = max(_best_f1_threshold(probabilities), _LEAST_BALANCED_PROBABILITY)
     by_site = [probabilities[truth & (sites == site)] for site in np.unique(sites)]
@@ -61,23 +66,30 @@ def fit_decision(finding: str, scores: Floats, truth: NDArray[np.bool_], sites: 
         scaling=scaling,
         present_from=max(balanced, _LEAST_CAUTIOUS_PROBABILITY),
         balanced_from=balanced,
-        absent_below=denial_threshold(by_site, critical=finding in CRITICAL),
+        absent_below=denial_threshold(by_site, critical=finding in CRITICAL, backed=backed),
         cases=int(truth.sum()),
     )
 
 
-def denial_threshold(true_cases_by_site: Sequence[Floats], *, critical: bool) -> float | None:
+def denial_threshold(true_cases_by_site: Sequence[Floats], *, critical: bool, backed: bool = False) -> float | None:
     """The probability below which a finding may be denied, or None if there are too few cases to say.
 
     It is a distribution-free tolerance limit: a threshold at exactly the tenth percentile would miss more than one
     new case in ten half of the time. Each site must meet it, or a sicker one would hide the misses at a healthier.
+    A `backed` finding is denied only together with a broader one, whose threshold gives it the margin.
     """
-    bound = (_CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE) if critical else (_SENSITIVITY, _CONFIDENCE)
     pooled = np.concatenate(true_cases_by_site)
-    if len(pooled) < LEAST_CASES_TO_DENY or tolerance_rank(len(pooled), *bound) == 0:
+    sites = [cases for cases in true_cases_by_site if len(cases) >= _LEAST_CASES_PER_SITE]
+    if critical:
+        limits = [(cases, _CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE) for cases in (pooled, *sites)]
+    elif backed:
+        limits = [(pooled, _SENSITIVITY, _BACKED_CONFIDENCE)]
+    else:
+        limits = [(pooled, _SENSITIVITY, _CONFIDENCE), *((cases, _SENSITIVITY, _SITE_CONFIDENCE) for cases in sites)]
+    ranks = [tolerance_rank(len(cases), sensitivity, confidence) for cases, sensitivity, confidence in limits]
+    if len(pooled) < LEAST_CASES_TO_DENY or ranks[0] == 0:
         return None
-    groups = [pooled, *(cases for cases in true_cases_by_site if len(cases) >= _LEAST_CASES_PER_SITE)]
-    return min(float(np.sort(cases)[max(tolerance_rank(len(cases), *bound), 1) - 1]) for cases in groups)
+    return min(float(np.sort(cases)[max(rank, 1) - 1]) for (cases, *_), rank in zip(limits, ranks, strict=True))
 
 
 def tolerance_rank(cases: int, sensitivity: float, confidence: float) -> int:

@@ -25,10 +25,11 @@ class Description:
 def best_expected_f1(probabilities: Floats) -> list[int]:
     """The likeliest labels, as many as maximise the expected F1."""
     ranked = np.argsort(-probabilities, kind="stable")[:_MOST_CONCEPTS]
-    if not ranked.size or np.prod(1 - probabilities) > 0.5 > probabilities.max() * 2:
-        return []
     expected = np.cumsum(probabilities[ranked]) / (np.arange(1, len(ranked) + 1) + probabilities.sum())
-    return ranked[: int(expected.argmax()) + 1].tolist()
+    # An empty answer scores only if the truth is empty too.
+    if not ranked.size or (np.prod(1 - probabilities) > 0.5 and probabilities.max() < 0.25):
+        return []
+    return [int(label) for label in ranked[: expected.argmax() + 1]]
 
 
 class ConceptChooser:

@@ -52,7 +52,7 @@ class FindingDecider:
             findings[name] = Finding(
                 name=name, cui=FINDING_CUIS.get(name), state=state, probability=rounded(judged[0][1])
             )
-        _apply_hierarchy(findings)
+        _apply_hierarchy(findings, operating_point)
         _add_stand_ins(findings, operating_point)
         return tuple(sorted(findings.values(), key=lambda finding: _REPORT_ORDER.get(finding.name, len(_REPORT_ORDER))))
 
@@ -73,7 +73,7 @@ def _cautious(judged: list[tuple[Decision, float]], may_deny: bool) -> State:
     return "indeterminate"
 
 
-def _apply_hierarchy(findings: dict[str, Finding]) -> None:
+def _apply_hierarchy(findings: dict[str, Finding], operating_point: OperatingPoint) -> None:
     """A broader finding is at least as likely as what it includes, and to deny it is to deny all of that."""
     for broader, narrower in NARROWER.items():
         if broader in findings:
@@ -84,6 +84,10 @@ def _apply_hierarchy(findings: dict[str, Finding]) -> None:
                 state="present" if "present" in states else "absent" if states == {"absent"} else "indeterminate",
                 probability=max(finding.probability for finding in family),
             )
+            # A narrower finding's own threshold has no margin, so it is denied only with the rest of its family.
+            for finding in family[1:] if operating_point == "cautious" and states != {"absent"} else ():
+                if finding.state == "absent":
+                    findings[finding.name] = replace(finding, state="indeterminate")
 
 
 def _add_stand_ins(findings: dict[str, Finding], operating_point: OperatingPoint) -> None:

@@ -81,6 +81,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     vocabulary: Vocabulary
     findings: Findings
     data: list[DataInfo]
+    inherited: list[DataInfo] = []
+    """What the starter saw, if this model builds on it."""
+    calibrated_on: DataInfo | None = None
     validation: dict[str, float] = {}
     history: list[dict[str, float]] = []
     checksums: dict[str, int] = {}

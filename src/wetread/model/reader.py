@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class Model:
         self, *inputs: "Input | Sequence[Input]", per_image: bool = False, operating_point: OperatingPoint = "cautious"
     ) -> list[Reading]:
         """One reading per study among these files, folders, tables, datasets, PIL images and arrays."""
-        flat = [one for item in inputs for one in (item if isinstance(item, list | tuple) else [item])]
+        flat: list[Any] = [one for item in inputs for one in (item if isinstance(item, list | tuple) else [item])]
         return list(self.stream(find_studies(flat, per_image=per_image), operating_point))
 
     def stream(

@@ -30,10 +30,7 @@ POSSIBLE_BELOW = 0.5
 def write_report(findings: Sequence[Finding]) -> Report:
     spoken = _spoken(findings)
     present = [(finding, names) for finding, names in spoken if finding.state == "present"]
-    open_findings = sorted(
-        ((finding, names) for finding, names in spoken if finding.state == "indeterminate"),
-        key=lambda item: -item[0].probability,
-    )
+    open_findings = [(finding, names) for finding, names in spoken if finding.state == "indeterminate"]
     open_names = tuple(name for _, names in open_findings for name in names)
 
     body = [Sentence(text=_assertion(finding), supports=names) for finding, names in present]
@@ -45,9 +42,7 @@ def write_report(findings: Sequence[Finding]) -> Report:
     impression = []
     if present:
         supports = tuple(name for _, names in present for name in names)
-        impression.append(
-            Sentence(text=f"Appearances suggest {'; '.join(present_phrases(findings))}.", supports=supports)
-        )
+        impression.append(Sentence(text=as_sentence("; ".join(present_phrases(findings))), supports=supports))
     if open_findings:
         lead = "Other findings are indeterminate" if present else "Indeterminate study: the listed findings remain open"
         impression.append(Sentence(text=f"{lead} and need a radiologist's review.", supports=open_names))
@@ -109,6 +104,10 @@ def _assertion(finding: Finding) -> str:
 
 def _denial(finding: Finding) -> str:
     return _DENIALS.get(finding.name, f"No {_phrase(finding)}.")
+
+
+def as_sentence(phrase: str) -> str:
+    return f"{phrase[0].upper()}{phrase[1:]}."
 
 
 def _joined(sentences: Sequence[Sentence]) -> str:

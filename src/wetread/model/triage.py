@@ -11,7 +11,8 @@ from wetread.model.manifest import Findings
 RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL = "radiology", "chest_frontal", "chest_lateral"
 TRIAGE_LABELS = (RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL, *FACET_NAMES)
 
-LEAST_CHEST = 0.5
+_LEAST_CHEST = 0.5
+_SURE = 0.7
 _VIEWS_OF = {
     concepts.XRAY: (concepts.AP, concepts.PA, concepts.SAGITTAL),
     **dict.fromkeys(concepts.SLICED, (concepts.AXIAL, concepts.CORONAL, concepts.SAGITTAL)),
@@ -25,6 +26,11 @@ def impression_of(logits: Floats, labels: Sequence[str]) -> Impression:
     return dict(zip(labels, sigmoid(logits).mean(axis=0).tolist(), strict=True))
 
 
+def impressions_of(logits: Floats, labels: Sequence[str]) -> list[Impression]:
+    """One for each row."""
+    return [impression_of(row[None], labels) for row in logits]
+
+
 def is_radiology(impression: Impression, acquisition: Acquisition, least: float) -> bool:
     # A scanner's own slices can be tiny, cropped or nearly empty, and are still what they claim to be.
     return acquisition.from_scanner or impression[RADIOLOGY] >= least
@@ -34,7 +40,7 @@ def chest_view(impression: Impression, acquisition: Acquisition) -> Literal["fro
     """Which chest film this is, if the pixels say that it is one and the header does not say otherwise."""
     if acquisition.is_volume or acquisition.is_animal or acquisition.modality not in (concepts.XRAY, None):
         return None
-    if max(impression[CHEST_FRONTAL], impression[CHEST_LATERAL]) < LEAST_CHEST:
+    if max(impression[CHEST_FRONTAL], impression[CHEST_LATERAL]) < _LEAST_CHEST:
         return None
     return "frontal" if impression[CHEST_FRONTAL] >= impression[CHEST_LATERAL] else "lateral"
 
@@ -57,4 +63,5 @@ def finding_view(impression: Impression, acquisition: Acquisition, scope: Findin
     """The head that judges this image's findings, or None if they were not learnt on images like it."""
     if scope.for_chest_films:
         return chest_view(impression, acquisition)
-    return "frontal" if not acquisition.is_volume and set(kind_of(impression)) <= set(scope.kinds) else None
+    is_foreign = any(impression[kind] >= _SURE and kind not in scope.kinds for kind in kind_of(impression))
+    return None if acquisition.is_volume or is_foreign else "frontal"

@@ -1,1 +1,1 @@
-"""Plumbing for files: tables in, whole outputs out, and work spread over cores."""
+"""Plumbing: tables in, whole outputs out, work spread over cores, and its progress."""

@@ -1,9 +1,11 @@
 """Listing the files that a user means by a folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+IMAGE_SUFFIX = re.compile(r"(\.(png|jpe?g|tiff?|bmp|webp|dcm|dicom|ima|nii|nii\.gz))+$", re.IGNORECASE)
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
 
 

@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import webencodings
 
 from wetread.domain import TableError
@@ -21,7 +23,7 @@ Columns = Mapping[str, Collection[str]]
 """For each column that a caller wants, the other headings that it goes by."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     file: Path
     line: int
@@ -45,6 +47,15 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise TableError(f"{path}: {error.strerror}") from error
     return text
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip():
+            try:
+                yield number, msgspec.json.decode(line, type=dict[str, Any])
+            except msgspec.DecodeError as error:
+                raise TableError(f"{path}, line {number}: not a JSON object ({error})") from error
 
 
 def column_name(heading: str) -> str:
@@ -90,12 +101,12 @@ def name_columns(cells: Sequence[str], wanted: Columns) -> list[str]:
 
 
 def _row(path: Path, number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
-    if any(cells[len(header) :]):
+    if len(cells) > len(header) and any(cells[len(header) :]):
         raise TableError(
             f"{path}, line {number}: {len(cells)} cells under {len(header)} headings; "
             "put quotes around a cell that holds the separator"
         )
-    return Row(path, number, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+    return Row(path, number, dict(zip_longest(header, cells[: len(header)], fillvalue="")))
 
 
 def _parsings(path: Path) -> Iterator[Iterator[Line]]:

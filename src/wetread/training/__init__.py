@@ -4,5 +4,3 @@ import os
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# torch's allocator would hand each batch's large tensors back to the system and fault them in again.
-os.environ.setdefault("MIMALLOC_PURGE_DELAY", "-1")

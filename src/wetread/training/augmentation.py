@@ -14,16 +14,18 @@ def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor) 
 
 
 def spoil(film: Tensor) -> Tensor:
-    """A chest film of (1, side, side) on its side, upside down, negative or mostly cut off: no draft can trust it."""
-    way = int(torch.randint(4, ()))
+    """A chest film of (1, side, side) on its side, upside down, negative or half cut off: no draft can trust it."""
+    way = int(torch.randint(6, ()))
     if way == 0:
         return 1 - film
-    if way == 1:
-        side = film.shape[-1]
-        part = int(side * float(torch.empty(()).uniform_(0.3, 0.5)))
-        top, left = torch.randint(side - part, (2,)).tolist()
-        return functional.interpolate(film[None, :, top : top + part, left : left + part], side, mode="bilinear")[0]
-    return film.rot90(int(torch.randint(1, 4, ())), dims=(1, 2))
+    if way < 3:
+        return film.rot90(int(torch.randint(1, 4, ())), dims=(1, 2))
+    side = film.shape[-1]
+    part = film
+    for axis in [(1,), (2,), (1, 2)][way - 3]:
+        length = int(side * float(_uniform(1, 0.35, 0.58)))
+        part = part.narrow(axis, (side - length) * int(torch.randint(2, ())), length)
+    return functional.interpolate(part[None], side, mode="bilinear")[0]
 
 
 def _uniform(count: int, low: float, high: float) -> Tensor:

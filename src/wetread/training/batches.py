@@ -14,7 +14,7 @@ from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
 from wetread.training.augmentation import augment, spoil
 from wetread.training.targets import Targets
 
-_SPOILT_SHARE = 0.03
+_SPOILT_SHARE = 0.045
 
 
 @dataclass(frozen=True)

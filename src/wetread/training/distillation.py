@@ -9,10 +9,10 @@ from wetread.domain import Floats, Pixels
 from wetread.domain.concepts import FACETS, is_facet
 from wetread.imaging.prepare import PREPROCESSING, detail_needed, prepare
 from wetread.model.calibration import sigmoid
+from wetread.storage.progress import Progress
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, encode
 from wetread.training.linear import fit_head
-from wetread.training.progress import Progress
 from wetread.training.recipe import EncoderRecipe
 from wetread.training.targets import Targets, tagged
 

@@ -8,6 +8,7 @@ from typing import Any
 import safetensors.torch
 import timm
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from wetread.domain import UsageError
@@ -69,16 +70,16 @@ def _pooled(regions: Tensor) -> Tensor:
 def load_encoder(recipe: EncoderRecipe) -> TorchEncoder:
     if recipe.name == STARTER_ENCODER:
         starter = load_bundle(trainable=True)
-        encoder = _from_timm(starter.manifest.encoder.name, recipe.size, pretrained=False)
+        encoder = _from_timm(replace(recipe, name=starter.manifest.encoder.name, pretrained=False))
         encoder.load_state_dict(safetensors.torch.load(starter.files[TRAINABLE_ENCODER]))
     else:
         try:
             load = _from_timm if _is_timm(recipe.name) else _from_transformers
-            encoder = load(recipe.name, recipe.size, pretrained=recipe.pretrained)
+            encoder = load(recipe)
         except Exception as error:  # The hub clients and both libraries each have errors of their own.
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"cannot load the encoder '{recipe.name}' or its weights: {cause}") from error
-    encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    encoder.to(memory_format=torch.channels_last)
     return encoder
 
 
@@ -89,17 +90,19 @@ def _is_timm(name: str) -> bool:
     return bool(name.startswith(("timm/", "hf-hub:")) or timm.is_model(name))
 
 
-def _from_timm(name: str, size: int, *, pretrained: bool) -> TorchEncoder:
+def _from_timm(recipe: EncoderRecipe) -> TorchEncoder:
+    name, options = recipe.name, {"drop_path_rate": recipe.drop_path} if recipe.drop_path else {}
     model = f"local-dir:{name}" if Path(name).is_dir() else name.removeprefix("timm/")
-    backbone = timm.create_model(model, pretrained=pretrained, num_classes=0)
+    backbone = timm.create_model(model, pretrained=recipe.pretrained, num_classes=0, **options)
     if hasattr(backbone, "set_input_size"):
-        backbone.set_input_size(img_size=(size, size))
+        backbone.set_input_size(img_size=(recipe.size, recipe.size))
     return TorchEncoder(public_name(name), backbone, backbone.pretrained_cfg["mean"], backbone.pretrained_cfg["std"])
 
 
-def _from_transformers(name: str, size: int, *, pretrained: bool) -> TorchEncoder:
+def _from_transformers(recipe: EncoderRecipe) -> TorchEncoder:
     import transformers
 
+    name, pretrained = recipe.name, recipe.pretrained
     transformers.logging.disable_progress_bar()
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     if pretrained:

@@ -16,12 +16,13 @@ from wetread.datasets.splits import group_position, is_held_back
 from wetread.domain import Acquisition, CollectionError, Floats, Image, Pixels, UsageError
 from wetread.imaging.listing import StudySources, sources_at
 from wetread.imaging.prepare import detail_needed, prepare
-from wetread.imaging.sources import IMAGE_SUFFIX
 from wetread.imaging.studies import load_study
-from wetread.storage.folders import walk_files
+from wetread.model.encoder import Encoder
+from wetread.model.manifest import EncoderInfo
+from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.parallel import ordered_map
+from wetread.storage.progress import Progress
 from wetread.training.cache import feature_cache
-from wetread.training.progress import Progress
 
 NOT_RADIOLOGY = -1
 """The site of photographs and documents."""
@@ -44,8 +45,10 @@ class Examples:
         self.rows = [file for file in files for _ in range(file.frames)]
         self.held_back = np.array([is_held_back(row.case) for row in self.rows], bool)
         self.sites = np.array([row.site for row in self.rows], int)
-        if self.held_back[self.sites != NOT_RADIOLOGY].all():
-            raise CollectionError("there is no readable training image; `wetread inspect` shows what was dropped")
+        if (self.sites == NOT_RADIOLOGY).all():
+            raise CollectionError(
+                "there is no readable image outside the test split; `wetread inspect` shows what was dropped"
+            )
 
     def fingerprint(self, site: int) -> str:
         """A hash of the images, labels and folds, from which none of them can be recovered."""
@@ -131,6 +134,13 @@ def encode(
     results = [found[file.digest] for file in files]
     examples = _readable(files, [(len(features), is_volume) for features, is_volume in results], progress)
     return examples, np.concatenate([features for features, _ in results if len(features)])
+
+
+def encode_with(files: Sequence[File], graph: bytes, info: EncoderInfo, progress: Progress) -> tuple[Examples, Floats]:
+    """The same, by a bundle's encoder."""
+    encoder = Encoder(graph, info)
+    key = f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing}"
+    return encode(files, encoder, key=key, detail=encoder.detail, progress=progress)
 
 
 def _per_frame(file: File, detail: int, work: Callable[[Image], NDArray[Any]]) -> tuple[NDArray[Any], bool]:

@@ -14,7 +14,7 @@ from wetread.training.encoders import TorchEncoder, halved
 
 def export_encoder(encoder: TorchEncoder, size: int) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    plain = copy.deepcopy(encoder).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    plain = copy.deepcopy(encoder).eval().to(memory_format=torch.contiguous_format)
     with warnings.catch_warnings(action="ignore"):
         try:
             program = torch.onnx.export(

@@ -1,10 +1,13 @@
 """The one training loop."""
 
+import ctypes
 import math
+import platform
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,18 +15,20 @@ from torch.nn import functional
 
 from wetread.model.bundle import Head
 from wetread.storage.atomic import whole_file
+from wetread.storage.progress import Progress
 from wetread.training.batches import Batch, Lessons
 from wetread.training.encoders import TorchEncoder
 from wetread.training.linear import prior_logits
-from wetread.training.progress import Progress
-from wetread.training.recipe import Recipe
+from wetread.training.recipe import Recipe, Tuning
 
 # Most concepts and words are rare and cannot be seen; at full weight the encoder would learn them by heart.
-_TASK_WEIGHTS = {"triage": 1.0, "concepts": 0.3, "frontal": 1.0, "lateral": 1.0, "words": 0.05}
+_TASK_WEIGHTS = {"triage": 1.5, "concepts": 0.3, "frontal": 1.0, "lateral": 1.0, "words": 0.05}
 _WARM_UP_SHARE = 0.05
 _GROWING_SHARE = 0.7
 _DROPOUT = 0.3
+_HEAD_BIAS_RATE = 20
 _CHECKED_IMAGES = 600
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 class Network(nn.Module):
@@ -61,7 +66,9 @@ class Network(nn.Module):
         dropped = functional.dropout(features, _DROPOUT, self.training)
         losses = {
             task: _TASK_WEIGHTS[task]
-            * functional.binary_cross_entropy_with_logits(head(dropped), batch.values[task], batch.weights[task], reduction="sum")
+            * functional.binary_cross_entropy_with_logits(
+                head(dropped), batch.values[task], batch.weights[task], reduction="sum"
+            )
             for task, head in self.heads.items()
         }
         if self.student is not None and self.training:
@@ -87,12 +94,8 @@ def tune(
     """Train, saving `checkpoint` after each epoch and resuming from it. Gives each epoch's losses."""
     tuning = recipe.tuning
     torch.set_flush_denormal(True)
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": tuning.weight_decay},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    _keep_freed_memory()
+    optimiser = torch.optim.AdamW(_parameter_groups(network, tuning), fused=True)
     history: list[dict[str, float]] = []
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
@@ -109,7 +112,7 @@ def tune(
         batches = lessons.epoch(tuning.batch_size, _size_at(epoch, recipe))
         for step, batch in enumerate(progress.track(batches, steps, f"Epoch {epoch + 1}"), start=epoch * steps):
             for group in optimiser.param_groups:
-                group["lr"] = tuning.learning_rate * _rate_at((step + 0.5) / (steps * tuning.epochs))
+                group["lr"] = group["peak"] * _rate_at((step + 0.5) / (steps * tuning.epochs))
             optimiser.zero_grad()
             loss = torch.stack(list(network(batch).values())).sum() / len(batch.pixels)
             loss.backward()
@@ -128,6 +131,28 @@ def tune(
         progress.say(f"Epoch {epoch + 1} of {tuning.epochs}: {shown} ({monotonic() - started:.0f} s)")
     network.eval()
     return history
+
+
+def _parameter_groups(network: Network, tuning: Tuning) -> list[dict[str, Any]]:
+    # The heads' features are centred, so each bias alone must travel to its label's mean logit, which can be far.
+    biases = [parameter for parameter in network.heads.parameters() if parameter.ndim == 1]
+    others = [
+        parameter for parameter in network.parameters() if parameter.requires_grad and parameter not in set(biases)
+    ]
+    rate = tuning.learning_rate
+    return [
+        {"params": [tensor for tensor in others if tensor.ndim > 1], "peak": rate, "weight_decay": tuning.weight_decay},
+        {"params": [tensor for tensor in others if tensor.ndim <= 1], "peak": rate, "weight_decay": 0.0},
+        {"params": biases, "peak": rate * _HEAD_BIAS_RATE, "weight_decay": 0.0},
+    ]
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting it in again takes half of every step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def _rate_at(done: float) -> float:

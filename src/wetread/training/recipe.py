@@ -22,6 +22,8 @@ class EncoderRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = STARTER_ENCODER
     size: Side = 224
     pretrained: bool = True
+    drop_path: Share = 0
+    """Stochastic depth while tuning, for timm models that have it."""
 
 
 class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,6 +32,8 @@ class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: Positive = 3e-4
     weight_decay: Share = 0.02
     frozen_share: Annotated[float, Meta(ge=0, lt=1)] = 0.18
+    finding_share: Annotated[float, Meta(gt=0, le=1)] = 1
+    """The share of the images with findings that an epoch shows; they overfit sooner than figures do."""
     start_size: Side | None = None
     teachers: tuple[str, ...] = ()
     distillation_weight: Annotated[float, Meta(ge=0)] = 4.0
@@ -37,7 +41,7 @@ class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
 
 class HeadRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     concept_penalty: Positive = 0.3
-    finding_penalty: Positive = 0.6
+    finding_penalty: Positive = 2.0
     least_modality_confidence: Share = 0.7
 
 

@@ -1,6 +1,5 @@
 """From collections and a recipe to a bundle."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,20 +8,20 @@ import msgspec
 import numpy as np
 import torch
 
-from wetread.datasets import Collection, load_collection
-from wetread.datasets.splits import save_splits
-from wetread.domain import CollectionError, Floats, UsageError
-from wetread.domain.concepts import FACET_NAMES
+from wetread.datasets import Collection
+from wetread.datasets.loading import load_collection
+from wetread.datasets.splits import save_splits, splits_path
+from wetread.domain import CollectionError, UsageError
 from wetread.imaging.prepare import PREPROCESSING
+from wetread.language.linking import concept_names
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, Head, check_destination, load_bundle, save_bundle
-from wetread.model.encoder import Encoder
 from wetread.model.manifest import DataInfo, EncoderInfo, Manifest, Triage
-from wetread.model.triage import TRIAGE_LABELS, Impression, finding_view, impression_of
+from wetread.model.triage import TRIAGE_LABELS, finding_view, impressions_of
+from wetread.storage.progress import Progress
 from wetread.training import thresholds
-from wetread.training.examples import Examples, File, decode_pixels, encode, usable_files
+from wetread.training.examples import Examples, decode_pixels, encode_with, usable_files
 from wetread.training.linear import fit_head
-from wetread.training.progress import Progress
 from wetread.training.recipe import STARTER_ENCODER, Recipe
 from wetread.training.scope import finding_scope, lateral_rows
 from wetread.training.targets import LEAST_GROUPS, Targets, concept_targets, finding_targets, triage_targets
@@ -42,23 +41,24 @@ class _Parts:
     checkpoint: Path | None = None
 
 
-def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress) -> Manifest:
+def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[Path], progress: Progress) -> Manifest:
     check_destination(output)
     if not data:
         raise UsageError("name at least one collection to train on")
-    collections = [_loaded(path, progress) for path in data]
+    collections = [_loaded(path, phrases, progress) for path in data]
     files = usable_files(collections, recipe.not_radiology, progress)
     uses_starter = recipe.encoder.name == STARTER_ENCODER
     keeps_encoder = uses_starter and not recipe.tuning.epochs
     # Unless the recipe teaches triage itself, the starter's goes along: every bundle must decline a photograph.
     starter = None if recipe.not_radiology else load_bundle(trainable=keeps_encoder)
-    names = {**FACET_NAMES, **(starter.manifest.vocabulary.names if starter else {})}
-    names |= {cui: name for collection in collections for cui, name in collection.concept_names.items()}
+    names = concept_names() | {
+        cui: name for collection in collections for cui, name in collection.concept_names.items()
+    }
 
     pixels = impressions = None
     if starter:
-        examples, features = _features(files, starter.files[bundles.ENCODER], starter.manifest.encoder, progress)
-        files, impressions = list(examples.files), _impressions(starter.heads["triage"], features)
+        examples, features = encode_with(files, starter.files[bundles.ENCODER], starter.manifest.encoder, progress)
+        files, impressions = list(examples.files), impressions_of(starter.heads["triage"](features), TRIAGE_LABELS)
     if recipe.tuning.epochs:
         examples, pixels = decode_pixels(files, recipe.stored_size, progress)
     scope = finding_scope(examples, impressions)
@@ -68,11 +68,11 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress
         parts = _Parts(starter.manifest.encoder, dict(starter.files))
     else:
         parts = _new_encoder(recipe, pixels, examples, targets, names, progress)
-        examples, features = _features(examples.files, parts.files[bundles.ENCODER], parts.encoder, progress)
+        examples, features = encode_with(examples.files, parts.files[bundles.ENCODER], parts.encoder, progress)
     if starter:
         parts.heads["triage"] = starter.heads["triage"]
         parts.files |= {} if keeps_encoder else {bundles.TRIAGE_ENCODER: starter.files[bundles.ENCODER]}
-    impressions = impressions or _impressions(parts.heads["triage"], features)
+    impressions = impressions or impressions_of(parts.heads["triage"](features), TRIAGE_LABELS)
 
     progress.say("Fitting heads.")
     penalties = {"concepts": recipe.heads.concept_penalty} | dict.fromkeys(
@@ -85,7 +85,9 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress
     logits = {task: features @ parts.heads[task].weight + parts.heads[task].bias for task in penalties}
     vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets["concepts"], examples, names)
     views = [finding_view(seen, row.acquisition, scope) for seen, row in zip(impressions, examples.rows, strict=True)]
-    rules, finding_figures = thresholds.calibrate_findings(logits, targets, views, examples)
+    rules, finding_figures = thresholds.calibrate_findings(
+        logits, thresholds.first_rules(targets, examples), views, examples
+    )
     usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
     least_radiology = thresholds.radiology_threshold(impressions, examples, usual)
     manifest = Manifest(
@@ -100,6 +102,7 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress
         vocabulary=vocabulary,
         findings=msgspec.structs.replace(scope, rules=rules),
         data=[_data_info(collection, site, examples) for site, collection in enumerate(collections)],
+        inherited=starter.manifest.data if starter and uses_starter else [],
         validation={
             **thresholds.concept_figures(logits["concepts"], impressions, vocabulary, examples),
             **thresholds.triage_figures(impressions, examples, least_radiology),
@@ -107,7 +110,6 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress
         },
         history=parts.history,
     )
-    # The split names patients, so it lies beside the bundle and not in it.
     save_splits(collections, splits_path(output))
     save_bundle(Bundle(manifest, parts.heads, parts.files), output)
     if parts.checkpoint:
@@ -115,26 +117,13 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, progress: Progress
     return manifest
 
 
-def splits_path(output: Path) -> Path:
-    folder = output.resolve()
-    return folder.with_name(f"{folder.name}.splits.csv")
-
-
-def _loaded(path: Path, progress: Progress) -> Collection:
-    collection = load_collection(path)
+def _loaded(path: Path, phrases: Sequence[Path], progress: Progress) -> Collection:
+    collection = load_collection(path, phrases)
     dropped = f", {len(collection.dropped)} rows dropped (see `wetread inspect`)" if collection.dropped else ""
     progress.say(f"{collection.layout}: {len(collection.cases)} cases{dropped}.")
+    if collection.labelled_from_text:
+        progress.say(f"It has no labels, so its {collection.labelled_from_text} were read from its text.")
     return collection
-
-
-def _features(files: Sequence[File], graph: bytes, info: EncoderInfo, progress: Progress) -> tuple[Examples, Floats]:
-    encoder = Encoder(graph, info)
-    key = f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing}"
-    return encode(files, encoder, key=key, detail=encoder.detail, progress=progress)
-
-
-def _impressions(triage: Head, features: Floats) -> list[Impression]:
-    return [impression_of(logits[None], TRIAGE_LABELS) for logits in triage(features)]
 
 
 def _targets(examples: Examples, is_lateral: "np.typing.NDArray[np.bool_]", recipe: Recipe) -> dict[str, Targets]:
@@ -157,7 +146,7 @@ def _new_encoder(
     pixels: "np.typing.NDArray[np.uint8] | None",
     examples: Examples,
     targets: Mapping[str, Targets],
-    concept_names: Mapping[str, str],
+    names: Mapping[str, str],
     progress: Progress,
 ) -> _Parts:
     # timm and the exporter take seconds to import, which fitting heads alone can do without.
@@ -175,7 +164,7 @@ def _new_encoder(
             pixels=pixels,
             examples=examples,
             targets=targets,
-            concept_names=concept_names,
+            concept_names=names,
             recipe=recipe,
             progress=progress,
         )

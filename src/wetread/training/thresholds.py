@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wetread.domain import Acquisition, Floats
 from wetread.domain.concepts import is_facet
+from wetread.domain.findings import NARROWER
 from wetread.evaluation.labels import roc_auc, set_f1
 from wetread.model.calibration import fit_decision, fit_scaling
 from wetread.model.concepts import ConceptChooser
@@ -37,7 +38,7 @@ def concept_figures(
     logits: Floats, impressions: Sequence[Impression], vocabulary: Vocabulary, examples: Examples
 ) -> dict[str, float]:
     chooser, f1, modality = ConceptChooser(vocabulary), [], []
-    for row in np.flatnonzero(examples.held_back):
+    for row in np.flatnonzero(examples.held_back).tolist():
         case = examples.rows[row].case
         if case.concepts is not None and vocabulary.names:
             description = chooser.describe(logits[[row]], impressions[row], Acquisition())
@@ -47,41 +48,55 @@ def concept_figures(
     return _means({"concept_f1": f1, "modality_accuracy": modality})
 
 
-def calibrate_findings(
-    logits: Mapping[str, Floats], targets: Mapping[str, Targets], views: Sequence[str | None], examples: Examples
-) -> tuple[dict[str, FindingRule], dict[str, float]]:
-    """Rules and held-back AUCs. `views` says how reading would route each row, so thresholds meet the same scores."""
-    frontal_cases, lateral_cases = (
+def first_rules(targets: Mapping[str, Targets], examples: Examples) -> dict[str, FindingRule]:
+    """Rules before calibration: each finding gets a decision for the views in which it had cases to learn from."""
+    cases = (
         (targets[view].values * targets[view].weights)[~examples.held_back].sum(axis=0)
         for view in ("frontal", "lateral")
     )
-    weights = _LATERAL_WEIGHT * np.minimum(1, lateral_cases / _CASES_FOR_FULL_LATERAL_WEIGHT)
+    rules = {}
+    for name, frontal, lateral in zip(targets["frontal"].labels, *cases, strict=True):
+        learnt: dict[Views, float] = {"frontal": frontal, "lateral": lateral, "both": min(frontal, lateral)}
+        rules[name] = FindingRule(
+            lateral_weight=round(_LATERAL_WEIGHT * min(1, float(lateral) / _CASES_FOR_FULL_LATERAL_WEIGHT), 3),
+            decisions={views: Decision() for views, count in learnt.items() if count},
+        )
+    return rules
 
+
+def calibrate_findings(
+    logits: Mapping[str, Floats], previous: Mapping[str, FindingRule], views: Sequence[str | None], examples: Examples
+) -> tuple[dict[str, FindingRule], dict[str, float]]:
+    """New rules and held-back AUCs. `views` says how reading would route each row."""
+    weights = np.array([rule.lateral_weight for rule in previous.values()])
     rows_by_case: dict[int, list[int]] = defaultdict(list)
-    for row in np.flatnonzero(examples.held_back):
+    for row in np.flatnonzero(examples.held_back).tolist():
         if views[row]:
-            rows_by_case[id(examples.rows[row].case)].append(int(row))
+            rows_by_case[id(examples.rows[row].case)].append(row)
     studies = [
         (examples.rows[rows[0]], view_scores(logits["frontal"][frontal], logits["lateral"][lateral], weights))
         for rows in rows_by_case.values()
         for frontal, lateral in [[[row for row in rows if views[row] == view] for view in ("frontal", "lateral")]]
     ]
 
-    rules, figures = {}, {}
-    for column, name in enumerate(targets["frontal"].labels):
-        learnt: dict[Views, float] = {"frontal": frontal_cases[column], "lateral": lateral_cases[column]}
-        learnt["both"] = min(learnt.values())
+    backed = {name for broader in previous for name in NARROWER.get(broader, ())}
+    rules, figures = dict(previous), {}
+    for column, (name, rule) in enumerate(previous.items()):
+        if not any(name in file.case.findings for file, _ in studies):
+            continue
         decisions: dict[Views, Decision] = {}
-        for combination in filter(learnt.__getitem__, learnt):
+        for combination, before in rule.decisions.items():
             known = [(file, scores) for file, scores in studies if name in file.case.findings and combination in scores]
             scores = np.array([scores[combination][column] for _, scores in known])
             truth = np.array([file.case.findings[name] for file, _ in known], bool)
-            decision = fit_decision(name, scores, truth, np.array([file.site for file, _ in known]))
+            decision = fit_decision(
+                name, scores, truth, np.array([file.site for file, _ in known]), before, backed=name in backed
+            )
             # A lateral film alone hides too much to clear anything.
             decisions[combination] = replace(decision, absent_below=None) if combination == "lateral" else decision
             if decision.cases >= _LEAST_CASES_FOR_AUC and (auc := roc_auc(truth, scores)) is not None:
                 figures[f"auc_{combination}_{name}"] = round(auc, 4)
-        rules[name] = FindingRule(lateral_weight=float(weights[column]), decisions=decisions)
+        rules[name] = replace(rule, decisions=decisions)
     for combination in ("frontal", "both"):
         aucs = [auc for key, auc in figures.items() if key.startswith(f"auc_{combination}_")]
         figures |= _means({f"mean_auc_{combination}": aucs})

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from wetread.domain import Pixels
+from wetread.storage.progress import Progress
 from wetread.training.batches import Lessons
 from wetread.training.cache import cache_folder
 from wetread.training.distillation import relabel_guesses, teacher_features
 from wetread.training.encoders import TorchEncoder
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.loop import Network, tune
-from wetread.training.progress import Progress
 from wetread.training.recipe import Recipe
 from wetread.training.targets import Targets, word_targets
 
@@ -46,15 +46,20 @@ def tune_encoder(
         for task in targets.keys() & {"triage", "concepts"}:
             relabel_guesses(targets[task], taught, examples, recipe.heads.least_modality_confidence)
 
-    is_frontal, is_lateral = (targets[view].weights.any(axis=1) for view in ("frontal", "lateral"))
+    is_frontal, is_lateral = (np.asarray(targets[view].weights.any(axis=1)) for view in ("frontal", "lateral"))
     sided = {cui for cui in targets["concepts"].labels if _SIDE.search(concept_names.get(cui, ""))}
     has_side = np.array([not sided.isdisjoint(row.case.concepts or ()) for row in examples.rows])
+    share = recipe.tuning.finding_share
     lessons = Lessons(
         pixels=pixels,
         targets={**targets, "words": word_targets(examples)},
         taught=taught,
         held_back=examples.held_back,
-        shown=np.select([examples.sites == NOT_RADIOLOGY, is_lateral], [_NOT_RADIOLOGY_SHOWN, _LATERAL_SHOWN], 1.0),
+        shown=np.select(
+            [examples.sites == NOT_RADIOLOGY, is_lateral, is_frontal],
+            [_NOT_RADIOLOGY_SHOWN, _LATERAL_SHOWN * share, share],
+            1.0,
+        ),
         keep_whole=is_frontal | is_lateral,
         may_flip=~(is_frontal | has_side),
     )

@@ -17,7 +17,7 @@ from wetread.domain import Acquisition, TableError, concepts
 from wetread.storage.tables import Row, find_table, read_table
 
 _TABLES = r".*\.(csv|tsv|txt|xlsx)"
-_LABEL_FILE_NAME = re.compile(r"concept|caption|cui|label|run|train|val|test|DR[A-Z]{2}", re.IGNORECASE)
+_LABEL_FILE_NAME = re.compile(r"concept|caption|report|cui|label|run|train|val|test|DR[A-Z]{2}", re.IGNORECASE)
 _OTHER_FILE_NAME = re.compile(r"manual|licen[sc]e|notes|readme|keywords|semtypes|dlinks|splits", re.IGNORECASE)
 _MODALITY_FOLDERS_2020 = {
     "DRAN": concepts.ANGIOGRAM,
@@ -42,12 +42,19 @@ def load(inventory: Inventory) -> Collection | None:
     collection = Collection(layout="ROCO" if inventory.named(r"cuis\.txt|dlinks\.txt") else "ROCOv2 or ImageCLEF")
     figures: dict[tuple[str, Split | None], _Figure] = defaultdict(_Figure)
     for path in inventory.named(_TABLES):
+        if path.suffix == ".txt" and (path.stem.lower() in inventory.images or "report" in path.stem.lower()):
+            continue  # One image's or study's own report.
         if _LABEL_FILE_NAME.search(path.stem) and not _OTHER_FILE_NAME.search(path.stem):
             _read_label_file(path, inventory, figures, collection)
     if not figures:
         return None
     articles, linked_names = _articles(inventory)
     confidence = _modality_confidence(inventory)
+    manual = {
+        row["id"]: parse_cuis(row["value"], row)
+        for path in inventory.named(r".*manual.*\.(csv|tsv|xlsx)")
+        for row in headed_rows(path, label_files.CONCEPTS_COLUMN) or []
+    }
     for (name, split), figure in figures.items():
         if not figure.is_radiology:
             collection.drop(name, "filed as non-radiology")
@@ -61,6 +68,7 @@ def load(inventory: Inventory) -> Collection | None:
             images=(CaseImage(image, Acquisition(modality=modality)),) if image else (),
             split=split or (inventory.split_of(image) if image else None),
             concepts=figure.concepts,
+            manual_concepts=manual.get(name),
             text=figure.caption or "",
             modality_confidence=confidence.get(name, 1.0),
         )
@@ -90,7 +98,7 @@ def _read_label_file(
         return figure
 
     for row in concept_rows or []:
-        figure, cuis = figure_of(row), parse_cuis(row["value"], row.place)
+        figure, cuis = figure_of(row), parse_cuis(row["value"], row)
         if figure.concepts is None:
             figure.concepts = cuis
         elif figure.concepts == cuis:
@@ -111,7 +119,8 @@ def _mostly(checks: list[bool]) -> bool:
 
 def _articles(inventory: Inventory) -> tuple[dict[str, str], dict[str, str]]:
     """Each figure's article and, for ROCO, the name under which its download script saves the image."""
-    articles, file_names = {}, {}
+    articles: dict[str, str] = {}
+    file_names = {}
     for path in inventory.named(r".*licen[sc]e.*\.(csv|tsv|xlsx)"):
         articles |= {row["id"]: row["pmcid"] for row in find_table(path, {"id": (), "pmcid": ()}) or []}
     for path in inventory.named(r"dlinks\.txt"):

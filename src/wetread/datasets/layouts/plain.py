@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from wetread.datasets.collection import Case, CaseImage, Collection, Split
 from wetread.datasets.inventory import split_named_in
 from wetread.datasets.label_files import CAPTION_COLUMN, CONCEPTS_COLUMN, parse_cuis
@@ -14,7 +12,7 @@ from wetread.datasets.plain_findings import FindingColumns
 from wetread.domain import Acquisition, TableError
 from wetread.domain.concepts import AP, PA, SAGITTAL
 from wetread.imaging.listing import ID_COLUMN, PATH_COLUMN
-from wetread.storage.tables import Row, column_name, find_table, local_path, name_columns, read_text
+from wetread.storage.tables import Row, column_name, find_table, json_lines, local_path, name_columns
 
 _OPTIONAL = {
     **ID_COLUMN,
@@ -46,7 +44,7 @@ def load(table: Path) -> Collection | None:
             group=_agreed(study_rows, "patient") or study,
             images=images,
             split=_split(study_rows),
-            concepts=frozenset().union(*(parse_cuis(row["cuis"], row.place) for row in concept_rows))
+            concepts=frozenset().union(*(parse_cuis(row["cuis"], row) for row in concept_rows))
             if concept_rows
             else None,
             findings=finding_columns.of(study_rows),
@@ -89,13 +87,7 @@ def _split(rows: Sequence[Row]) -> Split | None:
 
 def _json_rows(path: Path) -> list[Row] | None:
     rows: list[Row] = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if not line.strip():
-            continue
-        try:
-            record = msgspec.json.decode(line, type=dict[str, Any])
-        except msgspec.DecodeError as error:
-            raise TableError(f"{path}, line {number}: not a JSON object ({error})") from error
+    for number, record in json_lines(path):
         values = dict(zip(name_columns(list(record), {**_OPTIONAL, **PATH_COLUMN}), record.values(), strict=True))
         if isinstance(values.get("findings"), dict):
             values |= {column_name(name): state for name, state in values.pop("findings").items()}

@@ -11,8 +11,8 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
-from pydicom.pixels import as_pixel_options, get_decoder
-from pydicom.pixels.decoders.base import Decoder, DecodeRunner
+from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
+from pydicom.pixels.utils import as_pixel_options
 
 from wetread.domain import UnreadableError
 
@@ -27,9 +27,10 @@ def decode_frame(dataset: Dataset, frame: int) -> NDArray[Any]:
     syntax = _transfer_syntax(dataset)
     options = as_pixel_options(dataset, transfer_syntax_uid=syntax)
     keyword = next(name for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData") if name in dataset)
+    options["pixel_keyword"] = keyword
     if syntax == uid.ExplicitVRBigEndian:
         options["pixel_vr"] = dataset[keyword].VR
-    return _decoder(syntax).as_array(dataset[keyword].value, index=frame, pixel_keyword=keyword, **options)[0]
+    return _decoder(syntax).as_array(dataset[keyword].value, index=frame, **options)[0]
 
 
 def _transfer_syntax(dataset: Dataset) -> uid.UID:
@@ -59,7 +60,9 @@ def decode_fragment(encoded: bytes, runner: DecodeRunner) -> bytes:
     if _END_OF_IMAGE not in encoded[-1024:]:
         raise ValueError("the compressed frame is cut short")
     # A buffer of the header's size also stops a stream that claims a far larger picture.
-    buffer = bytearray(runner.rows * runner.columns * runner.samples_per_pixel * max(2, runner.bits_allocated // 8))
+    buffer: Any = bytearray(
+        runner.rows * runner.columns * runner.samples_per_pixel * max(2, runner.bits_allocated // 8)
+    )
     if runner.transfer_syntax in _JPEG:
         # Naming one colour space for both ends leaves the conversion to pydicom, which knows the header.
         space = "RGB" if runner.samples_per_pixel == 3 else None

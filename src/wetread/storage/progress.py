@@ -1,11 +1,11 @@
-"""Telling the user how training is going. Messages hold counts, never ids or paths."""
+"""Telling the user how long work is going. Messages hold counts, never ids or paths."""
 
 from collections.abc import Iterable, Iterator
 from time import monotonic
 from typing import TypeVar
 
+import rich.progress
 from rich.console import Console
-from rich.progress import track
 
 Item = TypeVar("Item")
 
@@ -22,7 +22,8 @@ class Progress:
     def track(self, items: Iterable[Item], total: int, task: str) -> Iterator[Item]:
         """A bar on a terminal, and an occasional line in a log."""
         if self._console.is_terminal:
-            yield from track(items, task, total=total, console=self._console, transient=True)
+            with rich.progress.Progress(console=self._console, transient=True, redirect_stdout=False) as bar:
+                yield from bar.track(items, total, description=task)
             return
         reported = monotonic()
         for done, item in enumerate(items, start=1):

@@ -1,0 +1,82 @@
+"""The test-split figures in the model card and in the labelling page. Never choose anything by them.
+
+python benchmarks/figures.py DATA
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import wetread
+from wetread.datasets.loading import load_collection
+from wetread.domain.concepts import SAGITTAL
+from wetread.domain.findings import IU_FINDINGS
+from wetread.evaluation.finding_scores import FindingTable
+from wetread.evaluation.items import Claim, Item
+from wetread.evaluation.runs import as_run
+from wetread.evaluation.scoring import Settings, score_runs
+from wetread.imaging.listing import StudySources, sources_at
+
+
+def show(title, result, *keys):
+    print(f"\n{title}")
+    for key in keys:
+        interval = f" ({result[f'{key}_low']:.3f} to {result[f'{key}_high']:.3f})" if f"{key}_low" in result else ""
+        baselines = "".join(
+            f", {name} {result[f'{name}_{key}']:.3f}" for name in ("constant", "shuffled") if f"{name}_{key}" in result
+        )
+        print(f"  {key}: {result[key]:.4g}{interval}{baselines}")
+
+
+def show_findings(title, truth, predictions, *keys):
+    show(title, score_runs(truth, predictions, None, Settings(metrics=())), *keys)
+    table = FindingTable.of([item.findings for item in truth], [item.findings for item in predictions], IU_FINDINGS)
+    for name, row in table.rows().items():
+        print(f"    {name:20}", *(f"{key} {value:.3g}" for key, value in row.items() if value is not None))
+
+
+def main(data):
+    show(
+        "ROCO",
+        wetread.evaluate(data / "roco"),
+        "items",
+        "declined",
+        "f1",
+        "f1_secondary",
+        "modality_accuracy",
+        "rouge_1",
+    )
+    safety = ("auc", "not_denied", "least_not_denied", "cleared")
+    show("ChestX-ray14", wetread.evaluate(data / "nih"), "items", "declined", *safety)
+
+    cases = load_collection(data / "iu-xray").split("test")
+    coded = {item.id: item for item in as_run(data / "iu-xray" / "findings.csv")}
+    truth = [coded[case.id] for case in cases]
+    for title, left_out in (("all views", "none"), ("without laterals", SAGITTAL)):
+        readings = []
+        for case in cases:
+            images = [image for image in case.images if image.acquisition.view != left_out] or case.images
+            readings.append(read_study(case.id, [image.path for image in images]))
+        predictions = [replace(item, caption=None, report=None) for item in as_run(readings)]
+        show_findings(f"IU X-Ray, {title}", truth, predictions, *safety, "finding_f1", "calibration_error")
+
+    reports = {labels.id: labels for labels in wetread.label(data / "iu-xray" / "indiana_reports.csv")}
+    labelled = [
+        Item(case.id, findings={f.name: Claim(f.state) for f in reports[case.group.removeprefix("iu:")].findings})
+        for case in cases
+    ]
+    show_findings("Labeller on IU X-Ray", truth, labelled, "finding_f1")
+    linked = {
+        labels.id: {c.cui for c in labels.concepts}
+        for labels in wetread.label(data / "rocov2-text" / "test_captions.csv")
+    }
+    show("Linker on ROCOv2", wetread.score(data / "rocov2-text" / "test_concepts.csv", linked), "items", "f1")
+
+
+def read_study(name, paths):
+    sources = tuple(source for path in paths for source in sources_at(path))
+    return next(wetread.load().stream([StudySources(name, sources)]))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

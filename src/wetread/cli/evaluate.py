@@ -1,0 +1,44 @@
+"""`wetread eval`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import wetread.api
+from wetread.cli.options import AsJson, Data, Metrics, ModelFolder, Phrases, Point, WordNet
+from wetread.cli.output import print_scores, refuse_to_overwrite
+
+
+def evaluate(
+    data: Data,
+    model: ModelFolder = None,
+    split: Annotated[str, typer.Option(help="train, valid or test.")] = "test",
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a self-contained page. It holds images and text.")
+    ] = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="imageclef, r2gen or coco. Default: the collection's usual one.")
+    ] = None,
+    operating_point: Point = "cautious",
+    metrics: Metrics = None,
+    wordnet: WordNet = None,
+    phrases: Phrases = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a model on a split and score it, beside the best constant answer and shuffled images."""
+    refuse_to_overwrite(html, [data])
+    result = wetread.api.evaluate(
+        data,
+        model=model,
+        split=split,
+        html=html,
+        protocol=protocol,
+        operating_point=operating_point,
+        metrics=metrics,
+        wordnet=wordnet,
+        phrases=phrases or (),
+    )
+    print_scores(result, as_json=as_json)
+    if result["failed"]:
+        raise typer.Exit(1)

@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import wetread.domain
+
+Data = Annotated[Path, typer.Argument(help="A collection's folder, or your own CSV or JSONL.")]
+ModelFolder = Annotated[Path | None, typer.Option("--model", help="A bundle's folder. Default: the starter.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")]
+BundleOutput = Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundle.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print everything, as one JSON object.")]
+Point = Annotated[
+    wetread.domain.OperatingPoint, typer.Option(help="Balanced decides every finding, and is for benchmarks.")
+]
+Phrases = Annotated[
+    list[Path] | None, typer.Option(help="Your own phrases: TOML for findings; cui,name or MRCONSO.RRF for concepts.")
+]
+Metrics = Annotated[
+    str | None,
+    typer.Option(
+        help="Text scores, by commas. Default: bleu,rouge,meteor,cider,keywords,clinical. "
+        "With the train extra also bertscore, bleurt, similarity and factuality, each as NAME or NAME=MODEL."
+    ),
+]
+WordNet = Annotated[Path | None, typer.Option(help="A folder of WordNet's database files, for METEOR's synonyms.")]

@@ -1,0 +1,125 @@
+"""Running a model on a split and scoring it, beside two baselines that do not read the image."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wetread.datasets import SPLITS, Case, Collection
+from wetread.datasets.inventory import split_named_in
+from wetread.domain import CollectionError, OperatingPoint, Reading, UsageError
+from wetread.evaluation.baselines import best_constant, shuffled
+from wetread.evaluation.items import Claim, Item
+from wetread.evaluation.measures import Scorecard
+from wetread.evaluation.protocols import Protocol
+from wetread.evaluation.run_records import item_of
+from wetread.evaluation.scoring import Settings, score_items
+from wetread.imaging.listing import StudySources, sources_at
+from wetread.model.reader import Model
+from wetread.storage.progress import Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    collection: Collection
+    split: str
+    operating_point: OperatingPoint
+    settings: Settings
+    cases: Sequence[Case]
+    readings: Sequence[Reading]
+    references: Sequence[Item]
+    predictions: Sequence[Item]
+    constant: Item
+    cards: dict[str, Scorecard]
+    """`model`, `constant` and `shuffled`."""
+
+    def flat(self) -> dict[str, Any]:
+        """As `score` gives them, with the baselines' scores under `constant_` and `shuffled_`."""
+        result: dict[str, Any] = {
+            "protocol": self.settings.protocol,
+            "layout": self.collection.layout,
+            "split": self.split,
+            "operating_point": self.operating_point,
+            "items": len(self.cases),
+            "dropped": len(self.collection.dropped),
+            **{status: sum(reading.status == status for reading in self.readings) for status in ("declined", "failed")},
+            **self.cards["model"].flat(),
+        }
+        for baseline in ("constant", "shuffled"):
+            scores = self.cards[baseline].flat()
+            result |= {
+                f"{baseline}_{key}": value
+                for key, value in scores.items()
+                if key in result and not key.endswith("_note")
+            }
+        return result
+
+
+def usual_protocol(collection: Collection) -> Protocol:
+    if collection.layout.startswith("IU X-Ray"):
+        return "r2gen"
+    return "coco" if any(case.findings for case in collection.cases) else "imageclef"
+
+
+def evaluate(
+    model: Model,
+    collection: Collection,
+    settings: Settings,
+    split: str,
+    operating_point: OperatingPoint,
+    progress: Progress,
+) -> Evaluation:
+    """A study that is declined or fails stays in, with an empty answer."""
+    name = split_named_in(split)
+    if name is None:
+        raise UsageError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
+    cases = collection.split(name)
+    if not cases:
+        raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
+    readings = list(progress.track(model.stream(_studies(cases), operating_point), len(cases), "Reading"))
+    references, training = _references(cases), _references(collection.split("train"))
+    predictions = [item_of(reading.to_dict()) for reading in readings]
+    manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
+    settings = replace(
+        settings,
+        training=training or None,
+        manual=manual if any(item.concepts for item in manual) else None,
+        images={case.id: case.images[0].path for case in cases},
+    )
+    # Chosen on the training split, as a real system's answer would be.
+    constant = best_constant(training or references, prefer_report=True)
+    runs = {
+        "model": predictions,
+        "constant": [replace(constant, id=case.id) for case in cases],
+        "shuffled": shuffled(predictions),
+    }
+    return Evaluation(
+        collection=collection,
+        split=name,
+        operating_point=operating_point,
+        settings=settings,
+        cases=cases,
+        readings=readings,
+        references=references,
+        predictions=predictions,
+        constant=constant,
+        cards={system: score_items(references, run, settings) for system, run in runs.items()},
+    )
+
+
+def _studies(cases: Iterable[Case]) -> Iterator[StudySources]:
+    for case in cases:
+        yield StudySources(case.id, tuple(source for image in case.images for source in sources_at(image.path)))
+
+
+def _references(cases: Sequence[Case]) -> list[Item]:
+    names = list(dict.fromkeys(name for case in cases for name in case.findings))
+    states = {True: Claim("present"), False: Claim("absent"), None: Claim(None)}
+    return [
+        Item(
+            case.id,
+            concepts=case.concepts,
+            caption=case.text or None,
+            findings={name: states[case.findings.get(name)] for name in names} or None,
+        )
+        for case in cases
+    ]

@@ -1,0 +1,93 @@
+"""Scores of one prediction against its reference: ROUGE-1, ROUGE-L, METEOR and keyword accuracy."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from itertools import pairwise
+
+import Stemmer
+
+_ROUGE_BETA = 1.2
+_METEOR_ALPHA, _METEOR_BETA, _METEOR_GAMMA = 0.9, 3, 0.5
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_STOP_WORDS = frozenset(
+    "a an and are as at be been by for from has have in is it its of on or that the there these this to was were "  # noqa: SIM905
+    "which with within xxxx".split()
+)
+_STEMMER = Stemmer.Stemmer("porter")
+
+
+def plain_words(text: str) -> list[str]:
+    """As rouge-score splits text."""
+    return _ASCII_WORD.findall(text.lower())
+
+
+def rouge_1(reference: Sequence[str], prediction: Sequence[str]) -> float:
+    shared = (Counter(reference) & Counter(prediction)).total()
+    return 2 * shared / (len(reference) + len(prediction)) if shared else 0.0
+
+
+def rouge_l(reference: Sequence[str], prediction: Sequence[str]) -> float:
+    shared = longest_common_subsequence(reference, prediction)
+    return (1 + _ROUGE_BETA**2) * shared / (len(prediction) + _ROUGE_BETA**2 * len(reference)) if shared else 0.0
+
+
+def longest_common_subsequence(first: Sequence[str], second: Sequence[str]) -> int:
+    """Its length, with a whole row of the usual table held in the bits of one integer."""
+    places: dict[str, int] = {}
+    for place, word in enumerate(first):
+        places[word] = places.get(word, 0) | 1 << place
+    row = everything = (1 << len(first)) - 1
+    for word in second:
+        if word in places:
+            matches = row & places[word]
+            row = ((row + matches) | (row - matches)) & everything
+    return len(first) - row.bit_count()
+
+
+@cache
+def _stem(word: str) -> str:
+    return word if len(word) <= 2 else str(_STEMMER.stemWord(word))
+
+
+def meteor(
+    reference: Sequence[str], prediction: Sequence[str], synonyms: Callable[[str], Collection[str]] | None = None
+) -> float:
+    """Banerjee and Lavie's score with NLTK's alignment: exact words, then stems, then synonyms, each from the end."""
+    matched: dict[int, int] = {}
+    free: dict[str, list[int]] = {}
+    for place, word in enumerate(reference):
+        free.setdefault(word, []).append(place)
+    open_places = []
+    for place in range(len(prediction) - 1, -1, -1):
+        if places := free.get(prediction[place]):
+            matched[place] = places.pop()
+        else:
+            open_places.append(place)
+    stems: dict[str, list[int]] = {}
+    for word, places in free.items():
+        if places:
+            stems[_stem(word)] = sorted(stems[_stem(word)] + places) if _stem(word) in stems else places
+    for place in open_places:
+        if places := stems.get(_stem(prediction[place])):
+            matched[place] = places.pop()
+    for place in open_places if synonyms else ():
+        options = [places for word in synonyms(_stem(prediction[place])) if (places := stems.get(word))]  # type: ignore[misc]
+        if options and place not in matched:
+            matched[place] = max(options, key=lambda places: places[-1]).pop()
+    if not matched:
+        return 0.0
+    chunks = 1 + sum(second != (first[0] + 1, first[1] + 1) for first, second in pairwise(sorted(matched.items())))
+    mean = len(matched) / (_METEOR_ALPHA * len(reference) + (1 - _METEOR_ALPHA) * len(prediction))
+    return mean * (1 - _METEOR_GAMMA * (chunks / len(matched)) ** _METEOR_BETA)
+
+
+def keyword_accuracy(reference: Sequence[str], prediction: Sequence[str], keywords: Sequence[str] | None) -> float:
+    """The share of the keywords that the prediction has. Without any given, they are the reference's content words."""
+    if keywords is None:
+        wanted = set(reference) - _STOP_WORDS
+        return len(wanted.intersection(prediction)) / len(wanted) if wanted else float("nan")
+    text = f" {' '.join(prediction)} "
+    found = [f" {' '.join(plain_words(keyword))} " in text for keyword in keywords]
+    return sum(found) / len(found) if found else float("nan")

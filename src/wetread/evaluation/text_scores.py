@@ -1,0 +1,87 @@
+"""Scores of captions and reports that need no model."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from wetread.domain.findings import IU_FINDINGS
+from wetread.evaluation import overlap
+from wetread.evaluation.finding_scores import Claims, FindingTable, add_f1, headline_findings
+from wetread.evaluation.items import Claim, Item
+from wetread.evaluation.labels import set_f1
+from wetread.evaluation.measures import Scorecard
+from wetread.evaluation.ngrams import ORDERS, NgramScores
+from wetread.evaluation.protocols import Words
+from wetread.evaluation.wordnet import WordNet
+from wetread.language.labeller import Labeller
+
+_CLAIMS = {state: Claim(state) for state in ("present", "absent", "uncertain")}
+
+
+def add_word_scores(
+    card: Scorecard,
+    references: Sequence[Item],
+    words: tuple[Words, Words],
+    metrics: Collection[str],
+    wordnet: Path | None,
+) -> None:
+    pairs = list(zip(*words, strict=True))
+    if "bleu" in metrics or "cider" in metrics:
+        ngrams = NgramScores(*words)
+    if "bleu" in metrics:
+        card.measures |= {f"bleu_{order}": ngrams.bleu(order) for order in range(1, ORDERS + 1)}
+    if "rouge" in metrics or "keywords" in metrics:
+        plain = [[overlap.plain_words(" ".join(side)) for side in pair] for pair in pairs]
+    if "rouge" in metrics:
+        card.add_mean("rouge_1", [overlap.rouge_1(*pair) for pair in plain], "F-measure, no stemmer")
+        card.add_mean(
+            "rouge_l", [overlap.rouge_l(*pair) for pair in pairs], "F-measure with beta 1.2, as pycocoevalcap"
+        )
+    if "meteor" in metrics:
+        synonyms = WordNet(wordnet).synonyms if wordnet else None
+        stages = (
+            "exact words, Porter stems and WordNet synonyms"
+            if wordnet
+            else "exact words and Porter stems, no word list"
+        )
+        note = f"Banerjee and Lavie 2005 as in NLTK, with {stages}; not METEOR 1.5"
+        card.add_mean("meteor", [overlap.meteor(*pair, synonyms) for pair in pairs], note)
+    if "cider" in metrics and len(pairs) < 2:
+        card.add_missing("cider", "it is undefined for a single item")
+    elif "cider" in metrics:
+        card.add_mean("cider", ngrams.cider(), "CIDEr-D, weighted by the references")
+    if "keywords" in metrics:
+        given = any(item.keywords is not None for item in references)
+        shares = [
+            overlap.keyword_accuracy(first, second, item.keywords)
+            for (first, second), item in zip(plain, references, strict=True)
+        ]
+        card.add_mean(
+            "keyword_accuracy",
+            shares,
+            "the references' Keywords" if given else "the references' words, less stop words",
+        )
+    card.plain["distinct"] = len({tuple(prediction) for _, prediction in pairs}) / len(pairs)
+    card.notes["distinct"] = "share of the drafts that differ"
+
+
+def add_clinical_scores(
+    card: Scorecard, references: Sequence[str], predictions: Sequence[str], truth: Claims | None, labeller: Labeller
+) -> None:
+    """Findings and concepts as the labeller reads them. `truth` beats the findings read from the references."""
+    read = {text: labeller.label(text) for text in {*references, *predictions}}
+    claims = {
+        text: {finding.name: _CLAIMS[finding.state] for finding in labels.findings} for text, labels in read.items()
+    }
+    found = [claims[text] for text in predictions]
+    if truth is None:
+        table = FindingTable.of([claims[text] for text in references], found, IU_FINDINGS)
+        add_f1(card, "clinical_f1", table, "read from both texts by wetread's labeller")
+    else:
+        table = FindingTable.of(truth, found, headline_findings(truth))
+        add_f1(card, "clinical_f1", table, "read from the drafts by wetread's labeller")
+    if any(references):
+        scores = [
+            set_f1(read[first].positive_cuis, read[second].positive_cuis)
+            for first, second in zip(references, predictions, strict=True)
+        ]
+        card.add_mean("concept_f1", scores, "unofficial: linked by wetread, not by MedCAT")

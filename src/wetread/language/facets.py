@@ -1,0 +1,100 @@
+"""A caption's modality, region and view. They often go unnamed, so a linear model infers them from all its words."""
+
+import json
+import math
+from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import safetensors
+
+from wetread.domain.concepts import ANGIOGRAM, AP, CT, FACETS, MRI, PA, PET, PET_CT, SAGITTAL, ULTRASOUND, XRAY
+from wetread.language.lexicon import DATA
+from wetread.language.phrases import PhraseIndex, expand, keys_of
+
+_LEAST_PROBABILITY = 0.3
+_STEM_LENGTH = 5
+# Words that name a modality or a view outright, under the answers that they leave open.
+_OUTRIGHT = {
+    (CT,): (
+        "ct|cect|hrct|mdct|ncct|cbct|ctpa|cta|msct",
+        "computed|computerized|computer (axial) tomography|tomographic|tomogram",
+    ),
+    (MRI,): (
+        "mri|mrcp|mra|cmr|flair|stir|dwi|t1wi|t2wi|t1w|t2w",
+        "magnetic resonance",
+        "t1|t2 weighted",
+        "mr image|imaging",
+    ),
+    (ULTRASOUND,): (
+        "ultrasound|ultrasonography|ultrasonographic|ultrasonogram|sonography|sonographic|sonogram|usg|doppler|eus|pocus",
+        "echocardiogram|echocardiography|echocardiographic|tte|tee|endosonography",
+    ),
+    (XRAY,): ("x-ray|xray|radiograph|radiography|cxr|roentgenogram|orthopantomogram|opg|mammogram|mammography|kub",),
+    (XRAY, ANGIOGRAM): (
+        "fluoroscopy|fluoroscopic|angiogram|angiography|angiographic|arteriogram|venogram|aortogram|dsa",
+    ),
+    (PET, PET_CT, CT): ("pet|fdg", "positron emission"),
+    (AP,): ("ap|anteroposterior|antero-posterior|anterior-posterior",),
+    (PA,): (
+        "posteroanterior|postero-anterior|posterior-anterior",
+        "pa view|chest|projection|radiograph|film",
+        "ray|radiograph|cxr pa",
+    ),
+    (SAGITTAL,): ("lateral (chest) view|radiograph|x-ray|projection|film|cephalogram",),
+}
+
+
+@cache
+def _outright_index() -> PhraseIndex[tuple[str, ...]]:
+    index: PhraseIndex[tuple[str, ...]] = PhraseIndex()
+    for cuis, patterns in _OUTRIGHT.items():
+        for phrase in (phrase for pattern in patterns for phrase in expand(pattern)):
+            index.add(keys_of(phrase), cuis)
+    return index
+
+
+def facet_features(keys: Sequence[str]) -> list[str]:
+    return [
+        *keys,
+        *map(" ".join, pairwise(keys)),
+        *(key[:_STEM_LENGTH] + "*" for key in keys if len(key) > 3),
+        *("#" + " ".join(cuis) for *_, named in _outright_index().find(keys) for cuis in named),
+    ]
+
+
+def feature_weight(words: int) -> float:
+    """Each word of a long caption says less than one of a short caption."""
+    return 2.5 / math.sqrt(words + 1)
+
+
+class FacetModel:
+    def __init__(self) -> None:
+        with safetensors.safe_open(DATA / "facets.safetensors", "numpy") as file:
+            self._weight, self._bias = file.get_tensor("weight").astype(np.float32), file.get_tensor("bias").tolist()
+            self._rows = {feature: row for row, feature in enumerate(json.loads(file.metadata()["features"]))}
+            self._labels: dict[str, list[str]] = json.loads(file.metadata()["labels"])
+        self._outright = {self._rows[f"#{' '.join(cuis)}"]: cuis for cuis in _OUTRIGHT}
+
+    def rows(self, keys: Sequence[str]) -> set[int]:
+        return {row for row in map(self._rows.get, facet_features(keys)) if row is not None}
+
+    def infer(self, rows: Collection[int], words: int) -> dict[str, float]:
+        """Probabilities by CUI, the modality first. As in ROCOv2, only a radiograph gets a region and a view."""
+        if not rows:
+            return {}
+        sums, weight = self._weight.take(sorted(rows), axis=0).sum(axis=0).tolist(), feature_weight(words)
+        odds = (math.exp(min(60, total * weight + bias)) for total, bias in zip(sums, self._bias, strict=True))
+        named = {cui for row, cuis in self._outright.items() if row in rows for cui in cuis}
+        found: dict[str, float] = {}
+        for facet in FACETS:
+            options = dict(zip(self._labels[facet], odds, strict=False))
+            options = {cui: value for cui, value in options.items() if cui in named} or options
+            cui = max(options, key=options.__getitem__)
+            probability = options[cui] / sum(options.values()) * found.get(XRAY, 1)
+            if cui and (facet == "modality" or probability >= _LEAST_PROBABILITY):
+                found[cui] = round(probability, 4)
+            if XRAY not in found:
+                break
+        return found
