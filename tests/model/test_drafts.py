@@ -89,4 +89,4 @@ def test_a_draft_in_full():
         "There is cardiomegaly. Possible pulmonary edema or congestion. No pleural effusion. "
         "Indeterminate, for review: pneumothorax."
     )
-    assert report.impression.startswith("Cardiomegaly; possible pulmonary edema or congestion.")
+    assert report.impression.startswith("Main findings: cardiomegaly; possible pulmonary edema or congestion.")

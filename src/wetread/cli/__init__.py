@@ -1,5 +1,6 @@
 """The command line: a file per command, which parses, calls and prints."""
 
+import gc
 import os
 import sys
 import warnings
@@ -46,6 +47,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     # No array here is large enough to gain from NumPy's own threads, which are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Large tables make millions of small objects, none in a cycle, which the collector would scan again and again.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="wetread")
     except WetreadError as error:

@@ -24,7 +24,8 @@ def plain_words(text: str) -> list[str]:
 
 
 def rouge_1(reference: Sequence[str], prediction: Sequence[str]) -> float:
-    shared = (Counter(reference) & Counter(prediction)).total()
+    first, second = Counter(reference), Counter(prediction)
+    shared = sum([min(first[word], second[word]) for word in first.keys() & second.keys()])
     return 2 * shared / (len(reference) + len(prediction)) if shared else 0.0
 
 

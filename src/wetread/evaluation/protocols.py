@@ -34,9 +34,9 @@ def r2gen_words(text: str) -> list[str]:
     text = text.replace("..", ".").replace("..", ".").replace("..", ".").replace("1. ", "")
     for marker in (". 2. ", ". 3. ", ". 4. ", ". 5. ", " 2. ", " 3. ", " 4. ", " 5. "):
         text = text.replace(marker, ". ")
-    # A private-use character stands in for each full stop, and for the unknown word, while marks are deleted.
-    text = text.strip().lower().replace(_UNKNOWN, "\ue001").replace(". ", " \ue000 ").translate(_R2GEN_DELETED)
-    return [*text.replace("\ue000", ".").replace("\ue001", _UNKNOWN).split(), "."] if text else []
+    # A control character stands in for each full stop, and for the unknown word, while marks are deleted.
+    text = text.strip().lower().replace(_UNKNOWN, "\x01").replace(". ", " \x00 ").translate(_R2GEN_DELETED)
+    return [*text.replace("\x00", ".").replace("\x01", _UNKNOWN).split(), "."] if text else []
 
 
 def protocol_words(

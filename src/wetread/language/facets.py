@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -72,7 +72,7 @@ def feature_weight(words: int) -> float:
 class FacetModel:
     def __init__(self) -> None:
         with safetensors.safe_open(DATA / "facets.safetensors", "numpy") as file:
-            self._weight, self._bias = file.get_tensor("weight").astype(np.float32), file.get_tensor("bias").tolist()
+            self._weight, self._bias = file.get_tensor("weight").astype(np.float32), file.get_tensor("bias")
             self._rows = {feature: row for row, feature in enumerate(json.loads(file.metadata()["features"]))}
             self._labels: dict[str, list[str]] = json.loads(file.metadata()["labels"])
         self._outright = {self._rows[f"#{' '.join(cuis)}"]: cuis for cuis in _OUTRIGHT}
@@ -80,19 +80,19 @@ class FacetModel:
     def rows(self, keys: Sequence[str]) -> set[int]:
         return {row for row in map(self._rows.get, facet_features(keys)) if row is not None}
 
-    def infer(self, rows: Collection[int], words: int) -> dict[str, float]:
+    def infer(self, rows: set[int], words: int) -> dict[str, float]:
         """Probabilities by CUI, the modality first. As in ROCOv2, only a radiograph gets a region and a view."""
         if not rows:
             return {}
-        sums, weight = self._weight.take(sorted(rows), axis=0).sum(axis=0).tolist(), feature_weight(words)
-        odds = (math.exp(min(60, total * weight + bias)) for total, bias in zip(sums, self._bias, strict=True))
-        named = {cui for row, cuis in self._outright.items() if row in rows for cui in cuis}
+        sums = np.add.reduce(self._weight.take(np.fromiter(rows, np.intp, len(rows)), axis=0))
+        odds = iter(np.exp(sums * np.float64(feature_weight(words)) + self._bias).tolist())
+        named = {cui for row in self._outright.keys() & rows for cui in self._outright[row]}
         found: dict[str, float] = {}
         for facet in FACETS:
             options = dict(zip(self._labels[facet], odds, strict=False))
-            options = {cui: value for cui, value in options.items() if cui in named} or options
-            cui = max(options, key=options.__getitem__)
-            probability = options[cui] / sum(options.values()) * found.get(XRAY, 1)
+            allowed = sorted(named & options.keys()) or options
+            cui = max(allowed, key=options.__getitem__)
+            probability = options[cui] / sum(map(options.__getitem__, allowed)) * found.get(XRAY, 1)
             if cui and (facet == "modality" or probability >= _LEAST_PROBABILITY):
                 found[cui] = round(probability, 4)
             if XRAY not in found:

@@ -43,13 +43,15 @@ def split_sections(text: str) -> tuple[Section, ...]:
     >>> [section.name for section in split_sections("HISTORY: Cough. FINDINGS: Clear lungs.")]
     ['indication', 'findings']
     """
+    if ":" not in text and "\n" not in text:  # No heading without one of them.
+        return (Section(name="body", sentences=spans),) if (spans := tuple(_sentences(text, 0, len(text)))) else ()
     parts = ((name, tuple(_sentences(text, start, end))) for name, start, end in _section_spans(text))
     return tuple(Section(name=name, sentences=sentences) for name, sentences in parts if sentences)
 
 
 def _section_spans(text: str) -> Iterator[tuple[str, int, int]]:
     headings = [("body", 0, 0)]
-    for match in _HEADING.finditer(text) if ":" in text or "\n" in text else ():
+    for match in _HEADING.finditer(text):
         if match["organ"]:
             if headings[-1][0] not in REPORTING_SECTIONS and text[: match.start()].rstrip(" \t").endswith(("\n", ".")):
                 headings.append(("findings", match.start(), match.start()))

@@ -1,5 +1,6 @@
 """The model bundle on disk: `model.json`, ONNX graphs and safetensors. No pickle."""
 
+import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -64,6 +65,9 @@ def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
 
 def check_destination(folder: Path) -> None:
     """A bundle replaces only an empty folder or another bundle, so that nothing of the user's is lost."""
+    parent = next((parent for parent in folder.resolve().parents if parent.exists()), folder)
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise UsageError(f"cannot write {folder}: {parent} is not a writable folder")
     if not folder.exists():
         return
     held = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from wetread.domain import Concept, Finding, concepts
 from wetread.domain.concepts import Facet, is_facet
 from wetread.language.anatomy import is_anatomy
-from wetread.model.report import POSSIBLE_BELOW, as_sentence, present_phrases
+from wetread.model.report import POSSIBLE_BELOW, present_phrases
 
 _MODALITIES = {
     concepts.XRAY: "radiograph",
@@ -69,7 +69,7 @@ def write_caption(facets: Mapping[Facet, Concept], chosen: Sequence[Concept], fi
     suggested = present_phrases(findings) if findings else [_hedged(c) for c in named if c not in anatomy]
     if suggested:
         sentences.append(_listed(suggested))
-    return " ".join(map(as_sentence, sentences))
+    return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
 
 
 def _wording(concept: Concept) -> str:

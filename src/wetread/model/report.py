@@ -42,7 +42,8 @@ def write_report(findings: Sequence[Finding]) -> Report:
     impression = []
     if present:
         supports = tuple(name for _, names in present for name in names)
-        impression.append(Sentence(text=as_sentence("; ".join(present_phrases(findings))), supports=supports))
+        lead = "Main findings" if len(present) > 1 else "Main finding"
+        impression.append(Sentence(text=f"{lead}: {'; '.join(present_phrases(findings))}.", supports=supports))
     if open_findings:
         lead = "Other findings are indeterminate" if present else "Indeterminate study: the listed findings remain open"
         impression.append(Sentence(text=f"{lead} and need a radiologist's review.", supports=open_names))
@@ -104,10 +105,6 @@ def _assertion(finding: Finding) -> str:
 
 def _denial(finding: Finding) -> str:
     return _DENIALS.get(finding.name, f"No {_phrase(finding)}.")
-
-
-def as_sentence(phrase: str) -> str:
-    return f"{phrase[0].upper()}{phrase[1:]}."
 
 
 def _joined(sentences: Sequence[Sentence]) -> str:
