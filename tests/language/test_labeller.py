@@ -50,6 +50,7 @@ def states(text, **options):
         ("Atelectasis is not unexpected after surgery.", "+atelectasis"),
         ("Pneumothorax cannot be excluded.", "?pneumothorax"),
         ("Cannot rule out a fracture.", "?fracture"),
+        ("Not excluded: a fracture.", "?fracture"),
         ("Atelectasis versus edema.", "?atelectasis ?edema"),
         ("Opacity, which may be atelectasis or pneumonia.", "+lung_opacity ?atelectasis ?pneumonia"),
         ("No opacity to suggest pneumonia.", "-lung_opacity -pneumonia"),

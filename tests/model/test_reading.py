@@ -1,5 +1,6 @@
 """The starter on real images."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from wetread.domain import concepts
 from wetread.domain.findings import FINDING_CUIS
 from wetread.evaluation.labels import set_f1
 from wetread.imaging.preview import preview
+from wetread.model.bundle import Head, load_bundle
+from wetread.model.reader import Model
 
 
 def read_one(source, **options):
@@ -140,3 +143,22 @@ def test_the_starter_keeps_its_quality_on_the_valid_figures(data):
     found = [{concept.cui for concept in reading.concepts} for reading in readings]
     assert np.mean([reading.status == "read" for reading in readings]) >= 0.97
     assert np.mean([set_f1(case.concepts, cuis) for case, cuis in zip(cases, found, strict=True)]) >= 0.59
+
+
+def test_a_scan_gets_no_radiographic_projection(data):
+    reading = read_one(data / "dicom" / "nm_wholebody_jpegll.dcm")
+    assert {concept.cui for concept in reading.concepts}.isdisjoint({concepts.AP, concepts.PA})
+
+
+def test_a_concept_never_contradicts_a_denied_finding(chest_film):
+    bundle = load_bundle()
+    biases = {name: head.bias.copy() for name, head in bundle.heads.items()}
+    biases["concepts"][list(bundle.manifest.vocabulary.names).index("C0013604")] = 100  # Edema
+
+    def edema_is_listed(finding_bias):
+        biases["frontal"][:] = finding_bias
+        heads = {name: Head(head.weight, biases[name]) for name, head in bundle.heads.items()}
+        (reading,) = Model(replace(bundle, heads=heads)).read(chest_film)
+        return "C0013604" in [concept.cui for concept in reading.concepts]
+
+    assert (edema_is_listed(100), edema_is_listed(-100)) == (True, False)

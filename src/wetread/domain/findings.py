@@ -48,6 +48,16 @@ NARROWER: dict[str, tuple[str, ...]] = {
 STAND_INS = {"lung_lesion": "nodule_or_mass", "pleural_other": "pleural_thickening"}
 """CheXpert's names for which a model reports its nearest finding, unless it was taught them."""
 
+RELATED_CUIS = {
+    "cardiomegaly": ("C2733397",),
+    "atelectasis": ("C0439688",),
+    "edema": ("C0013604", "C0155919"),
+    "granuloma": ("C0006663", "C0332558"),
+    "pleural_effusion": ("C0013687", "C2317432"),
+    "support_devices": ("C0085590", "C1145640", "C0038257", "C0180499"),
+}
+"""Other concepts of ROCOv2 that, on a chest film, would contradict the finding's denial."""
+
 CRITICAL = frozenset({"pneumothorax", "mass", "nodule_or_mass", "lung_lesion"})
 """Denying one of these denies a pneumothorax or a mass, which takes stronger evidence."""
 

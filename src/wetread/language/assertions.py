@@ -1,5 +1,6 @@
 """What one sentence asserts of each finding that it names: the reach of denials and doubts, side and severity."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,7 +42,7 @@ _OTHER_NOUNS = frozenset(
         "lobe",
     }
 )
-_MOST_PHRASES_PER_CLAUSE = 200
+_MOST_PHRASES_PER_CLAUSE = 60  # keeps text without full stops from taking cubic time
 
 
 class Phrase(NamedTuple):
@@ -93,8 +94,8 @@ class SentenceReader:
 
     def state_of(self, start: int, end: int) -> TextState:
         """What the sentence says of any other of its words, such as a concept's. What is set aside is in doubt."""
-        clause = next((clause for clause in self._clauses[:0:-1] if clause[0].start <= start), None)
-        return self._state(start, end, clause or next(iter(self._clauses), []))[0] or "uncertain"
+        place = bisect_right(self._clauses, start, key=lambda clause: clause[0].start)
+        return self._state(start, end, self._clauses[max(place - 1, 0)] if self._clauses else [])[0] or "uncertain"
 
     def _split(self) -> Iterator[list[Phrase]]:
         clause: list[Phrase] = []
@@ -232,7 +233,7 @@ class SentenceReader:
     def _denies_back(self, phrase: Phrase, next_phrase: Sequence[Phrase]) -> bool:
         if "denies_either" in phrase.roles:  # "Resolved" speaks of the finding after it, if there is one.
             return not any("phrases" in other.roles for other in next_phrase)
-        return "denies_before" in phrase.roles or self._keys[phrase.start - 1 :] == [":", "no"]
+        return "denies_before" in phrase.roles or self._keys[phrase.start - 1 : phrase.start + 2] == [":", "no"]
 
     def _side(self, start: int, end: int, clause: Sequence[Phrase]) -> str | None:
         sides = set(self._described("side", start, end, clause))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wetread.domain import Acquisition, Concept, Floats
-from wetread.domain.concepts import FACET_NAMES, FACETS, Facet, facet_value, is_facet
+from wetread.domain.concepts import AP, FACET_NAMES, FACETS, PA, XRAY, Facet, facet_value, is_facet
 from wetread.language.anatomy import is_anatomy
 from wetread.model.calibration import calibrated
 from wetread.model.manifest import Vocabulary
@@ -51,6 +51,8 @@ class ConceptChooser:
         probabilities = self.probabilities(logits).mean(axis=0)
         if acquisition.is_volume:
             probabilities[~self._fits_volume] = 0
+        if acquisition.modality not in (XRAY, None):
+            probabilities[np.isin(self._values["view"], (AP, PA))] = 0
         stated: dict[Facet, str] = {facet: cui for facet in FACETS if (cui := getattr(acquisition, facet))}
         for facet, values in self._values.items() if self._labels else ():
             # An image has one modality, region and view: only the stated or the likeliest stays in the running.

@@ -20,6 +20,7 @@ from wetread.domain import (
     UsageError,
 )
 from wetread.domain.concepts import CHEST, XRAY
+from wetread.domain.findings import RELATED_CUIS
 from wetread.imaging.listing import Input, StudySources, find_studies
 from wetread.imaging.studies import load_study
 from wetread.model import triage
@@ -97,7 +98,8 @@ class Model:
         accepted.sort(key=lambda series: (series.chest_view != "frontal", not series.chest_view, -len(series.images)))
         descriptions = [self._describe(series) for series in accepted]
         findings = self._findings(accepted, descriptions, operating_point, is_whole=not any(f.failed for f in skipped))
-        denied = {finding.cui for finding in findings if finding.state == "absent"}
+        absent = [finding for finding in findings if finding.state == "absent"]
+        denied = {cui for finding in absent for cui in (finding.cui, *RELATED_CUIS.get(finding.name, ()))}
         concepts = [concept for concept in _merged(descriptions) if concept.cui not in denied]
         lead = descriptions[0]
         return Reading(
