@@ -15,7 +15,7 @@ from wetread.evaluation.finding_scores import FindingTable
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.runs import as_run
 from wetread.evaluation.scoring import Settings, score_runs
-from wetread.imaging.listing import StudySources, sources_at
+from wetread.imaging.listing import study_at
 
 
 def show(title, result, *keys):
@@ -53,11 +53,11 @@ def main(data):
     coded = {item.id: item for item in as_run(data / "iu-xray" / "findings.csv")}
     truth = [coded[case.id] for case in cases]
     for title, left_out in (("all views", "none"), ("without laterals", SAGITTAL)):
-        readings = []
+        studies = []
         for case in cases:
             images = [image for image in case.images if image.acquisition.view != left_out] or case.images
-            readings.append(read_study(case.id, [image.path for image in images]))
-        predictions = [replace(item, caption=None, report=None) for item in as_run(readings)]
+            studies.append(study_at(case.id, [image.path for image in images]))
+        predictions = [replace(item, caption=None, report=None) for item in as_run(wetread.load().stream(studies))]
         show_findings(f"IU X-Ray, {title}", truth, predictions, *safety, "finding_f1", "calibration_error")
 
     reports = {labels.id: labels for labels in wetread.label(data / "iu-xray" / "indiana_reports.csv")}
@@ -71,11 +71,6 @@ def main(data):
         for labels in wetread.label(data / "rocov2-text" / "test_captions.csv")
     }
     show("Linker on ROCOv2", wetread.score(data / "rocov2-text" / "test_concepts.csv", linked), "items", "f1")
-
-
-def read_study(name, paths):
-    sources = tuple(source for path in paths for source in sources_at(path))
-    return next(wetread.load().stream([StudySources(name, sources)]))
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ def evaluate(
 
         with whole_file(Path(html)) as draft:
             draft.write_text(render_page(evaluation, loaded.manifest), encoding="utf-8", errors="backslashreplace")
-    return evaluation.flat()
+    return evaluation.scores
 
 
 def _loaded(model: Model | Location | None) -> Model:

@@ -1,7 +1,8 @@
 """Running a model on a split and scoring it, beside two baselines that do not read the image."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from wetread.datasets import SPLITS, Case, Collection
@@ -13,7 +14,7 @@ from wetread.evaluation.measures import Scorecard
 from wetread.evaluation.protocols import Protocol
 from wetread.evaluation.run_records import item_of
 from wetread.evaluation.scoring import Settings, score_items
-from wetread.imaging.listing import StudySources, sources_at
+from wetread.imaging.listing import study_at
 from wetread.model.reader import Model
 from wetread.storage.progress import Progress
 
@@ -28,11 +29,11 @@ class Evaluation:
     readings: Sequence[Reading]
     references: Sequence[Item]
     predictions: Sequence[Item]
-    constant: Item
     cards: dict[str, Scorecard]
     """`model`, `constant` and `shuffled`."""
 
-    def flat(self) -> dict[str, Any]:
+    @cached_property
+    def scores(self) -> dict[str, Any]:
         """As `score` gives them, with the baselines' scores under `constant_` and `shuffled_`."""
         result: dict[str, Any] = {
             "protocol": self.settings.protocol,
@@ -75,7 +76,8 @@ def evaluate(
     cases = collection.split(name)
     if not cases:
         raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
-    readings = list(progress.track(model.stream(_studies(cases), operating_point), len(cases), "Reading"))
+    studies = (study_at(case.id, (image.path for image in case.images)) for case in cases)
+    readings = list(progress.track(model.stream(studies, operating_point), len(cases), "Reading"))
     references, training = _references(cases), _references(collection.split("train"))
     predictions = [item_of(reading.to_dict()) for reading in readings]
     manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
@@ -101,14 +103,8 @@ def evaluate(
         readings=readings,
         references=references,
         predictions=predictions,
-        constant=constant,
         cards={system: score_items(references, run, settings) for system, run in runs.items()},
     )
-
-
-def _studies(cases: Iterable[Case]) -> Iterator[StudySources]:
-    for case in cases:
-        yield StudySources(case.id, tuple(source for image in case.images for source in sources_at(image.path)))
 
 
 def _references(cases: Sequence[Case]) -> list[Item]:

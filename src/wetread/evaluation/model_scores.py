@@ -14,6 +14,8 @@ _OFFICIAL = {
     "similarity": "MedImageInsight",
     "factuality": "AlignScore",
 }
+MODEL_METRICS = {**_OFFICIAL, "similarity": None, "factuality": "facebook/bart-large-mnli"}
+"""With the model that each uses unless told otherwise. Two of the official ones cannot be loaded."""
 _ON_CLEANED_TEXT = ("bertscore", "bleurt")
 
 

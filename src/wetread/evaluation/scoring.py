@@ -10,16 +10,10 @@ from wetread.evaluation import concept_scores, finding_scores
 from wetread.evaluation.concept_scores import concept_sets
 from wetread.evaluation.items import Item, aligned
 from wetread.evaluation.measures import Scorecard, paired_test
+from wetread.evaluation.model_scores import MODEL_METRICS, add_model_scores
 from wetread.evaluation.protocols import Protocol, protocol_words
 
 TEXT_METRICS = ("bleu", "rouge", "meteor", "cider", "keywords", "clinical")
-MODEL_METRICS = {
-    "bertscore": "microsoft/deberta-xlarge-mnli",
-    "bleurt": "lucadiliello/BLEURT-20-D12",
-    "similarity": None,
-    "factuality": "facebook/bart-large-mnli",
-}
-"""With the model that each uses unless told otherwise."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,8 +115,6 @@ def _add_text(
         text_scores.add_clinical_scores(card, reference_texts, prediction_texts, truth, default_labeller())
     asked = [metric.partition("=") for metric in settings.metrics]
     if models := {name: model or MODEL_METRICS[name] for name, _, model in asked if name in MODEL_METRICS}:
-        from wetread.evaluation.model_scores import add_model_scores
-
         add_model_scores(
             card,
             models,

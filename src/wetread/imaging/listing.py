@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -51,7 +51,12 @@ def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[St
     return _with_distinct_ids(studies, paths)
 
 
-def sources_at(path: Path) -> Iterator[Source]:
+def study_at(study_id: str, paths: Iterable[Path]) -> StudySources:
+    """These files and folders as one study, whatever their headers say."""
+    return StudySources(study_id, tuple(source for path in paths for source in _sources_at(path)))
+
+
+def _sources_at(path: Path) -> Iterator[Source]:
     for file in walk_files(path) if path.is_dir() else [path]:
         yield identify(file, str(file))
 
@@ -70,9 +75,9 @@ def _sources(inputs: Sequence[Content]) -> Iterator[tuple[str | None, Source]]:
                 if not row["id"] or not row["path"]:
                     raise TableError(f"{row.place}: a row needs both an id and a path")
                 path = local_path(row["path"], item)
-                yield from ((row["id"], source) for source in list(sources_at(path)) or [identify(path, str(path))])
+                yield from ((row["id"], source) for source in list(_sources_at(path)) or [identify(path, str(path))])
         else:
-            yield from ((None, source) for source in sources_at(item))
+            yield from ((None, source) for source in _sources_at(item))
 
 
 def _stem(file: str) -> str:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from wetread.datasets import Case, CaseImage, Collection
 from wetread.datasets.leaks import file_digests
-from wetread.datasets.splits import group_position, is_held_back
+from wetread.datasets.splits import VALID_SHARE, group_position, is_held_back
 from wetread.domain import Acquisition, CollectionError, Floats, Image, Pixels, UsageError
-from wetread.imaging.listing import StudySources, sources_at
+from wetread.imaging.listing import study_at
 from wetread.imaging.prepare import detail_needed, prepare
 from wetread.imaging.studies import load_study
 from wetread.model.encoder import Encoder
@@ -96,7 +96,7 @@ def _unlabelled_cases(folder: Path) -> list[Case]:
             id=path.stem,
             group=group,
             images=(CaseImage(path),),
-            split="valid" if group_position(group) < 0.1 else "train",
+            split="valid" if group_position(group) < VALID_SHARE else "train",
         )
         for path, group in zip(paths, groups, strict=True)
     ]
@@ -144,7 +144,7 @@ def encode_with(files: Sequence[File], graph: bytes, info: EncoderInfo, progress
 
 
 def _per_frame(file: File, detail: int, work: Callable[[Image], NDArray[Any]]) -> tuple[NDArray[Any], bool]:
-    images = load_study(StudySources(file.case.id, tuple(sources_at(file.path))), detail).images
+    images = load_study(study_at(file.case.id, [file.path]), detail).images
     return np.array([work(image) for image in images]), any(image.acquisition.is_volume for image in images)
 
 

@@ -14,7 +14,7 @@ from wetread.domain import CollectionError
 from wetread.model import bundle as bundles
 from wetread.model.bundle import check_destination, load_bundle, save_bundle
 from wetread.model.manifest import DataInfo, Manifest
-from wetread.model.triage import finding_view, impressions_of
+from wetread.model.triage import impressions_of
 from wetread.storage.progress import Progress
 from wetread.storage.tables import spreadsheet_safe
 from wetread.training import thresholds
@@ -38,21 +38,17 @@ def calibrate(data: Path, model: Path, output: Path, phrases: Sequence[Path], pr
         )
     impressions = impressions_of(bundle.heads["triage"](triage_features), manifest.triage.labels)
     fingerprint = examples.fingerprint(0)
-    examples.held_back = _unseen(examples, collection, manifest, fitted_groups(splits_path(model)))
+    examples.held_back = _unseen(examples, fingerprint, collection, manifest, fitted_groups(splits_path(model)))
     if left_out := int((~examples.held_back).sum()):
         progress.say(f"Left out {left_out} images that the model may have been fitted to.")
 
     logits = {task: bundle.heads[task](features) for task in ("concepts", "frontal", "lateral")}
-    views = [
-        finding_view(seen, row.acquisition, manifest.findings)
-        for seen, row in zip(impressions, examples.rows, strict=True)
-    ]
-    rules, figures = thresholds.calibrate_findings(logits, manifest.findings.rules, views, examples)
+    findings, figures = thresholds.calibrate_findings(logits, impressions, manifest.findings, examples)
     vocabulary, targets = manifest.vocabulary, _concept_targets(examples.rows, list(manifest.vocabulary.names))
     if (targets.weights.any(axis=1) & examples.held_back).sum() >= _LEAST_CONCEPT_CASES:
         vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets, examples, vocabulary.names)
         figures |= thresholds.concept_figures(logits["concepts"], impressions, vocabulary, examples)
-    if rules == manifest.findings.rules and vocabulary == manifest.vocabulary:
+    if findings == manifest.findings and vocabulary == manifest.vocabulary:
         raise CollectionError(
             "there is nothing to calibrate: no unseen case has a label for the model's findings, "
             f"and fewer than {_LEAST_CONCEPT_CASES} have one for its concepts"
@@ -61,7 +57,7 @@ def calibrate(data: Path, model: Path, output: Path, phrases: Sequence[Path], pr
     manifest = structs.replace(
         manifest,
         vocabulary=vocabulary,
-        findings=structs.replace(manifest.findings, rules=rules),
+        findings=findings,
         calibrated_on=DataInfo(layout=collection.layout, fitted=0, held_back=cases, fingerprint=fingerprint),
         validation=figures,
     )
@@ -70,7 +66,7 @@ def calibrate(data: Path, model: Path, output: Path, phrases: Sequence[Path], pr
 
 
 def _unseen(
-    examples: Examples, collection: Collection, manifest: Manifest, fitted: set[str]
+    examples: Examples, fingerprint: str, collection: Collection, manifest: Manifest, fitted: set[str]
 ) -> "np.typing.NDArray[np.bool_]":
     """All of a new collection; but of one that the model was trained on, only the fold that training held back."""
     seen = [*manifest.data, *manifest.inherited]
@@ -79,7 +75,7 @@ def _unseen(
         for name in _PUBLIC_COLLECTIONS
         for part in seen
     )
-    if is_public or examples.fingerprint(0) in {part.fingerprint for part in seen}:
+    if is_public or fingerprint in {part.fingerprint for part in seen}:
         return examples.held_back
     return np.array([spreadsheet_safe(row.case.group) not in fitted for row in examples.rows])
 

@@ -17,7 +17,7 @@ from wetread.language.linking import concept_names
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, Head, check_destination, load_bundle, save_bundle
 from wetread.model.manifest import DataInfo, EncoderInfo, Manifest, Triage
-from wetread.model.triage import TRIAGE_LABELS, finding_view, impressions_of
+from wetread.model.triage import TRIAGE_LABELS, impressions_of
 from wetread.storage.progress import Progress
 from wetread.training import thresholds
 from wetread.training.examples import Examples, decode_pixels, encode_with, usable_files
@@ -84,10 +84,8 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[
     progress.say("Calibrating on the held-back cases.")
     logits = {task: features @ parts.heads[task].weight + parts.heads[task].bias for task in penalties}
     vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets["concepts"], examples, names)
-    views = [finding_view(seen, row.acquisition, scope) for seen, row in zip(impressions, examples.rows, strict=True)]
-    rules, finding_figures = thresholds.calibrate_findings(
-        logits, thresholds.first_rules(targets, examples), views, examples
-    )
+    uncalibrated = msgspec.structs.replace(scope, rules=thresholds.first_rules(targets, examples))
+    findings, finding_figures = thresholds.calibrate_findings(logits, impressions, uncalibrated, examples)
     usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
     least_radiology = thresholds.radiology_threshold(impressions, examples, usual)
     manifest = Manifest(
@@ -100,7 +98,7 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[
             encoder=starter.manifest.encoder if starter and not keeps_encoder else None,
         ),
         vocabulary=vocabulary,
-        findings=msgspec.structs.replace(scope, rules=rules),
+        findings=findings,
         data=[_data_info(collection, site, examples) for site, collection in enumerate(collections)],
         inherited=starter.manifest.data if starter and uses_starter else [],
         validation={

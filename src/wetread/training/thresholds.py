@@ -13,8 +13,8 @@ from wetread.evaluation.labels import roc_auc, set_f1
 from wetread.model.calibration import fit_decision, fit_scaling
 from wetread.model.concepts import ConceptChooser
 from wetread.model.findings import view_scores
-from wetread.model.manifest import Decision, FindingRule, Views, Vocabulary
-from wetread.model.triage import RADIOLOGY, Impression
+from wetread.model.manifest import Decision, FindingRule, Findings, Views, Vocabulary
+from wetread.model.triage import RADIOLOGY, Impression, finding_view
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import Targets, tagged
 
@@ -65,9 +65,13 @@ def first_rules(targets: Mapping[str, Targets], examples: Examples) -> dict[str,
 
 
 def calibrate_findings(
-    logits: Mapping[str, Floats], previous: Mapping[str, FindingRule], views: Sequence[str | None], examples: Examples
-) -> tuple[dict[str, FindingRule], dict[str, float]]:
-    """New rules and held-back AUCs. `views` says how reading would route each row."""
+    logits: Mapping[str, Floats], impressions: Sequence[Impression], findings: Findings, examples: Examples
+) -> tuple[Findings, dict[str, float]]:
+    """The findings with new rules, and held-back AUCs. Each row goes to the view that reading would give it."""
+    previous = findings.rules
+    views = [
+        finding_view(seen, row.acquisition, findings) for seen, row in zip(impressions, examples.rows, strict=True)
+    ]
     weights = np.array([rule.lateral_weight for rule in previous.values()])
     rows_by_case: dict[int, list[int]] = defaultdict(list)
     for row in np.flatnonzero(examples.held_back).tolist():
@@ -100,7 +104,7 @@ def calibrate_findings(
     for combination in ("frontal", "both"):
         aucs = [auc for key, auc in figures.items() if key.startswith(f"auc_{combination}_")]
         figures |= _means({f"mean_auc_{combination}": aucs})
-    return rules, figures
+    return replace(findings, rules=rules), figures
 
 
 def radiology_threshold(impressions: Sequence[Impression], examples: Examples, usual: float) -> float:

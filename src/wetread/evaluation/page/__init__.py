@@ -15,7 +15,7 @@ from wetread.evaluation.concept_scores import MODALITY_KEYS, concept_sets
 from wetread.evaluation.evaluating import Evaluation
 from wetread.evaluation.labels import reliability
 from wetread.evaluation.page.charts import Chart, reliability_chart, training_chart
-from wetread.imaging.listing import StudySources, sources_at
+from wetread.imaging.listing import study_at
 from wetread.imaging.studies import load_study
 from wetread.language.linking import concept_names
 from wetread.model.manifest import Manifest
@@ -31,7 +31,7 @@ def render_page(evaluation: Evaluation, manifest: Manifest) -> str:
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"number": lambda value: "\N{EN DASH}" if value is None else presentation.number(value, 3)}
-    result = evaluation.flat()
+    result = evaluation.scores
     names = concept_names() | manifest.vocabulary.names | evaluation.collection.concept_names
     has_concepts = "f1" in result
     table = _finding_table(evaluation)
@@ -152,7 +152,7 @@ def _case(evaluation: Evaluation, row: int, score: float, names: dict[str, str])
 def _thumbnail(files: Sequence[str], evaluation: Evaluation, row: int) -> str | None:
     paths = [image.path for image in evaluation.cases[row].images]
     path = next((path for path in paths if files and str(path) == files[0]), paths[0])
-    images = load_study(StudySources("", tuple(sources_at(path))), _THUMBNAIL_SIDE).images
+    images = load_study(study_at("", [path]), _THUMBNAIL_SIDE).images
     if not images:
         return None
     picture = Image.fromarray(images[len(images) // 2].pixels)
