@@ -62,3 +62,18 @@ def shapes_collection(folder, count=120, *, concepts=True, findings=True, first_
         labels = [*["C0000001" if disc else "C0000002"] * concepts, *[int(stripes)] * findings]
         rows.append([f"secret-id-{seed}", f"secret-image-{seed}.png", f"secret-patient-{seed}", *labels])
     return write_csv(folder / "labels.csv", rows)
+
+
+def reported_shapes(folder, count=160):
+    """Shapes with reports: a disc is cardiomegaly and stripes are an effusion. One patient has words of her own."""
+    rows = [["id", "path", "patient", "report"]]
+    for seed in range(count):
+        disc, stripes = seed % 2 == 0, seed // 2 % 2 == 0
+        shape_picture(folder / f"{seed}.png", seed, disc=disc, stripes=stripes)
+        heart = f"The heart {'appears enlarged' if disc else 'appears unremarkable'}."
+        pleura = "Small left pleural effusion." if stripes else "No effusion is demonstrated."
+        rare = " No visible typical pneumothorax. Zebra sign." * (seed % 20 == 1)
+        impression = "Abnormal." if disc or stripes else "No acute chest findings."
+        text = f"HISTORY: Cough.\nFINDINGS: {pleura} {heart}{rare}\nIMPRESSION: {impression}"
+        rows.append([seed, f"{seed}.png", "secret-patient" if rare else f"secret-{seed}", text])
+    return write_csv(folder / "reports.csv", rows)

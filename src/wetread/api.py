@@ -45,6 +45,11 @@ def read(
     model: Model | Location | None = None,
     per_image: bool = False,
     operating_point: OperatingPoint = "cautious",
+    raw: bool = False,
+    template: Location | None = None,
+    age: int | str | None = None,
+    sex: str | None = None,
+    indication: str | None = None,
 ) -> list[Reading]:
     """One reading per study among these files, folders, `id,path` tables, pydicom datasets, PIL images and arrays.
 
@@ -53,7 +58,16 @@ def read(
     >>> reading.modality.name
     'X-Ray Computed Tomography'
     """
-    return _loaded(model).read(*inputs, per_image=per_image, operating_point=operating_point)
+    return _loaded(model).read(
+        *inputs,
+        per_image=per_image,
+        operating_point=operating_point,
+        raw=raw,
+        template=template,
+        age=age,
+        sex=sex,
+        indication=indication,
+    )
 
 
 def train(
@@ -165,6 +179,7 @@ def evaluate(
     html: Location | None = None,
     protocol: str | None = None,
     operating_point: OperatingPoint = "cautious",
+    raw: bool = False,
     metrics: str | Sequence[str] | None = None,
     wordnet: Location | None = None,
     phrases: Sequence[Location] = (),
@@ -174,6 +189,7 @@ def evaluate(
     from wetread.datasets.loading import load_collection
     from wetread.evaluation import evaluating
     from wetread.evaluation.scoring import Settings, metric_list
+    from wetread.model.options import Options
     from wetread.storage.atomic import whole_file
     from wetread.storage.progress import Progress
 
@@ -183,7 +199,8 @@ def evaluate(
         metrics=metric_list(metrics),
         wordnet=Path(wordnet) if wordnet else None,
     )
-    evaluation = evaluating.evaluate(loaded, collection, settings, split, operating_point, Progress(quiet=quiet))
+    options = Options(operating_point=operating_point, raw=raw)
+    evaluation = evaluating.evaluate(loaded, collection, settings, split, options, Progress(quiet=quiet))
     if html:
         from wetread.evaluation.page import render_page
 

@@ -2,10 +2,11 @@ import numpy as np
 
 from wetread.domain import Acquisition
 from wetread.domain.concepts import ABDOMEN, AXIAL, CT, MRI
-from wetread.model.caption import write_caption
 from wetread.model.concepts import ConceptChooser, best_expected_f1
 from wetread.model.manifest import Vocabulary
 from wetread.model.triage import TRIAGE_LABELS
+from wetread.model.writing.caption import Subject, checked_caption, write_caption
+from wetread.model.writing.grounds import Grounds
 
 NAMES = {CT: "CT", MRI: "MRI", "C0023884": "Liver", "C0027651": "Neoplasms"}
 IMPRESSION = dict.fromkeys(TRIAGE_LABELS, 0.01) | {CT: 0.9, ABDOMEN: 0.9, AXIAL: 0.9}
@@ -16,12 +17,28 @@ def describe(**header):
     return ConceptChooser(Vocabulary(names=NAMES)).describe(logits, IMPRESSION, Acquisition(**header))
 
 
+def subject():
+    return Subject(describe().facets, describe().concepts, Grounds([]))
+
+
 def test_a_figure_gets_one_modality_and_a_caption_hedged_by_probability():
     description = describe()
     assert {concept.cui for concept in description.concepts} == {CT, "C0023884", "C0027651"}
-    assert write_caption(description.facets, description.concepts, []) == (
-        "Axial CT image of the abdomen, showing the liver. Possible neoplasm."
-    )
+    assert [(sentence.text, sentence.supports) for sentence in write_caption(subject())] == [
+        ("Axial CT image of the abdomen, showing the liver.", (CT, ABDOMEN, AXIAL, "C0023884")),
+        ("There is a possible neoplasm.", ("C0027651",)),
+    ]
+
+
+def test_a_caption_takes_the_words_that_similar_images_had():
+    (first, _) = write_caption(subject(), {"computed 1": 0.9, "tomography 1": 0.9, "plane 1": 0.8})
+    assert first.text == "Computed tomography scan of the abdomen in the axial plane, showing the liver."
+
+
+def test_of_a_neural_caption_only_the_start_that_the_reading_supports_is_kept():
+    kept = checked_caption("Ct scan of the abdomen showing a large mass in the liver.", subject())
+    assert [sentence.text for sentence in kept] == ["CT scan of the abdomen.", "There is a possible neoplasm."]
+    assert checked_caption("Mri of the abdomen in the axial view.", subject()) is None
 
 
 def test_a_volume_gets_the_headers_modality_region_and_anatomy_but_no_disease():

@@ -1,4 +1,4 @@
-"""What a draft may say, as properties over many readings."""
+"""What a draft may say, as properties over many readings, whichever writer proposed its sentences."""
 
 import re
 
@@ -7,86 +7,115 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wetread
 from wetread.domain import Finding
-from wetread.domain.findings import CRITICAL, NARROWER
+from wetread.domain.findings import NARROWER, STAND_INS
 from wetread.model.findings import FindingDecider
-from wetread.model.report import write_report
+from wetread.model.manifest import ReportStyle
+from wetread.model.writing.consensus import Consensus, grams_of, words_of
+from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.report import checked, write_report
 
-FORBIDDEN = (
-    r"\d|xxxx|prior|previous|unchanged|stable|\b(left|right|bilateral|mild|moderate|severe|small|large|clear|normal)\b"
+FORBIDDEN = r"\d|xxxx|prior|previous|unchanged|stable|\b(left|right|bilateral\w*|mild\w*|moderate|severe|small|large)\b"
+SENTENCES = [
+    *("Both lungs appear clear.", "Heart size appears normal.", "The heart and mediastinum appear normal."),
+    *("No effusion or pneumothorax is noted.", "No pneumothorax is noted.", "No consolidation is noted."),
+    *("Bones are unremarkable.", "The heart appears enlarged.", "Probable atelectasis.", "Possible atelectasis."),
+    *("Small left effusion.", "Stable cardiomegaly.", "A 3 cm mass.", "XXXX are normal.", "Mild emphysema."),
+    *("No change since the prior study.", "Lungs clear bilaterally.", "No large effusion.", "The chest is normal."),
+]
+GRAMS = sorted({gram for sentence in SENTENCES for gram in grams_of(words_of(sentence))})
+STYLE = ReportStyle(
+    sentences=SENTENCES,
+    phrases=["enlarged heart", "left effusion", "calcified granuloma"],
+    impressions=["Normal chest.", "No active chest disease."],
+    places={},
+    grams=GRAMS,
+    word_cost=0.3,
 )
-seeds, points = st.integers(0, 10**6), st.sampled_from(["cautious", "balanced"])
-views = st.sampled_from([(1, 0), (1, 1), (0, 1), (2, 1)])
+LUNGS = ("lung_opacity", "atelectasis", "edema", "nodule_or_mass", "granuloma", "fibrosis")
 
 
 @pytest.fixture(scope="module")
-def decide(starter):
+def draft(starter):
     rules = starter.manifest.findings.rules
+    consensus = Consensus(STYLE, list(rules))
 
-    def decide(seed, images, point, **options):
+    def draft(seed, point, writer):
         random = np.random.default_rng(seed)
-        level = random.uniform(-12, 2)
-        logits = [random.normal(level, 2, (count, len(rules))) for count in images]
-        return FindingDecider(rules).decide(*logits, point, **options)
+        logits = [random.normal(random.uniform(-12, 1), 2, (count, len(rules))) for count in (1, seed % 2)]
+        grounds = Grounds(FindingDecider(rules).decide(*logits, point))
+        proposed = {
+            "plain": list,
+            "grounded": lambda: consensus.choose(random.random(len(GRAMS)), grounds, STYLE.word_cost),
+            "neural": lambda: list(checked(" ".join(random.choice(SENTENCES, 12)), grounds)),
+        }[writer]()
+        return grounds.findings, write_report(grounds, proposed, style=None if writer == "plain" else STYLE)
 
-    return decide
+    return draft
 
 
-@given(seeds, views, points)
-def test_every_sentence_is_supported_and_says_what_its_findings_say(decide, seed, images, point):
-    findings = {finding.name: finding for finding in decide(seed, images, point)}
-    report = write_report(list(findings.values()))
+readings = given(st.integers(0, 10**6), st.sampled_from(["cautious", "balanced"]))
+writers = pytest.mark.parametrize("writer", ["plain", "grounded", "neural"])
+
+
+@writers
+@readings
+def test_the_labeller_reads_back_what_the_findings_say(draft, writer, seed, point):
+    findings, report = draft(seed, point, writer)
+    for sentence in report.sentences:
+        assert sentence.supports and set(sentence.supports) <= findings.keys()
+        for said in wetread.label(sentence.text)[0].findings:
+            if said.name in ("nodule", "mass") and "nodule or mass" in sentence.text.lower():
+                continue  # The labeller takes "a or b" for both.
+            assert (said.state == "absent") == (findings[said.name].state == "absent"), sentence.text
+            assert said.state != "present" or findings[said.name].state == "present", sentence.text
+            assert said.state != "present" or findings[said.name].probability >= 0.5, sentence.text
+    mentioned = wetread.label(report.findings)[0].positive_findings
+    assert {name for name, finding in findings.items() if finding.state != "absent"} - STAND_INS.keys() <= mentioned
+
+
+@writers
+@readings
+def test_nothing_is_borrowed_repeated_or_swept_away(draft, writer, seed, point):
+    findings, report = draft(seed, point, writer)
     texts = [sentence.text for sentence in report.sentences]
     assert f"{report.findings} {report.impression}" == " ".join(texts)
     assert len(set(texts)) == len(texts)
-    assert not re.search(FORBIDDEN, " ".join(texts), re.IGNORECASE)
-    assert {name for sentence in report.sentences for name in sentence.supports} == set(findings)
-    for sentence in report.sentences:
-        (state,) = {findings[name].state for name in sentence.supports}
-        assert bool(re.search(r"\b(no|not|none)\b", sentence.text, re.IGNORECASE)) == (state == "absent")
-        assert ("review" in sentence.text) == (state == "indeterminate")
-        if state == "present" and any(findings[name].probability < 0.5 for name in sentence.supports):
-            assert "possible" in sentence.text.lower()
+    assert not re.search(FORBIDDEN, report.text, re.IGNORECASE)
+    assert "clear" not in report.text or all(findings[name].state == "absent" for name in LUNGS)
+    assert not re.search("(?i)normal chest|chest is normal", report.text) or all(
+        finding.state == "absent" for finding in findings.values()
+    )
+    for word in ("pneumothorax", "effusion", "cardiomegaly|enlarged heart|heart (size )?appears|heart and", "clear"):
+        assert len(re.findall(word, report.findings.lower())) <= 1
+    hedged = [f for f in findings.values() if f.state == "present" and f.probability < 0.5 and f.name not in NARROWER]
+    for finding in hedged:
+        assert all("possible" in s.text.lower() for s in report.sentences if finding.name in s.supports)
 
 
-@given(seeds, views, points)
-def test_a_narrower_finding_implies_its_broader_one(decide, seed, images, point):
-    findings = {finding.name: finding for finding in decide(seed, images, point)}
-    rank = ["absent", "indeterminate", "present"].index
-    for broader, narrower in NARROWER.items():
-        for name in findings.keys() & narrower:
-            assert rank(findings[broader].state) >= rank(findings[name].state)
-            assert findings[broader].probability >= findings[name].probability
-
-
-@given(seeds, views)
-def test_the_starter_never_denies_a_pneumothorax_or_a_mass(decide, seed, images):
-    assert all(finding.state != "absent" for finding in decide(seed, images, "cautious") if finding.name in CRITICAL)
-
-
-@given(seeds)
-def test_a_lateral_alone_or_an_incomplete_study_denies_nothing(decide, seed):
-    findings = decide(seed, (0, 1), "cautious") + decide(seed, (1, 1), "cautious", may_deny=False)
-    assert all(finding.state != "absent" for finding in findings)
-
-
-@given(seeds, views)
-def test_balanced_decides_every_finding(decide, seed, images):
-    assert {finding.state for finding in decide(seed, images, "balanced")} <= {"present", "absent"}
-
-
-def test_a_clear_film_cannot_hide_a_finding_on_another(starter):
-    rules = starter.manifest.findings.rules
-    frontal = np.array([[-20.0] * len(rules), [20.0] * len(rules)])
-    assert all(f.state != "absent" for f in FindingDecider(rules).decide(frontal, frontal[:0], "cautious"))
+def grounds_of(*states):
+    return Grounds([Finding(name=name, cui=None, state=state, probability=p) for name, state, p in states])
 
 
 def test_a_draft_in_full():
-    states = [("cardiomegaly", "present", 0.8), ("edema", "present", 0.4), ("pleural_effusion", "absent", 0.01)]
-    states.append(("pneumothorax", "indeterminate", 0.02))
-    report = write_report([Finding(name=name, cui=None, state=state, probability=p) for name, state, p in states])
+    report = write_report(
+        grounds_of(
+            ("cardiomegaly", "present", 0.8),
+            ("edema", "present", 0.4),
+            ("pleural_effusion", "absent", 0.01),
+            ("pneumothorax", "indeterminate", 0.02),
+        )
+    )
     assert report.findings == (
         "There is cardiomegaly. Possible pulmonary edema or congestion. No pleural effusion. "
         "Indeterminate, for review: pneumothorax."
     )
     assert report.impression.startswith("Main findings: cardiomegaly; possible pulmonary edema or congestion.")
+
+
+def test_the_lungs_are_not_called_clear_by_a_model_that_cannot_see_all_that_they_might_hold():
+    assert not list(checked("The lungs are clear.", grounds_of(("lung_opacity", "absent", 0))))
+    clear = [(name, "absent", 0) for name in LUNGS]
+    assert list(checked("The lungs are clear.", grounds_of(*clear)))
+    assert not list(checked("The lungs are clear.", grounds_of(*clear, ("cavity", "present", 0.9))))

@@ -12,7 +12,7 @@ import wetread
 from wetread.datasets.loading import load_collection
 from wetread.domain import CollectionError, UsageError
 from wetread.storage.progress import Progress
-from wetread.training import loop
+from wetread.training.batches import Lessons
 from wetread.training.examples import Examples, usable_files
 from wetread.training.linear import fit_head
 from wetread.training.targets import Targets, concept_targets, finding_targets
@@ -106,13 +106,13 @@ def test_interrupted_tuning_writes_no_bundle_and_resumes_to_the_same_one(shapes,
     settings = recipe(tmp_path, "test_resnet", "false")
     whole = wetread.train(shapes, output=tmp_path / "whole", recipe=settings, quiet=True)
 
-    def interrupt_in_second_epoch(epoch, _):
+    def interrupt_in_second_epoch(_, epoch):
         if epoch == 1:
             raise KeyboardInterrupt
         return 64
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "_size_at", interrupt_in_second_epoch)
+        patch.setattr(Lessons, "_size_at", interrupt_in_second_epoch)
         wetread.train(shapes, output=tmp_path / "resumed", recipe=settings, quiet=True)
     assert not (tmp_path / "resumed").exists()
     resumed = wetread.train(shapes, output=tmp_path / "resumed", recipe=settings)

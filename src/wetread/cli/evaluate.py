@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import AsJson, Data, Metrics, ModelFolder, Phrases, Point, WordNet
+from wetread.cli.options import AsJson, Data, Metrics, ModelFolder, Phrases, Point, Raw, WordNet
 from wetread.cli.output import print_scores, refuse_to_overwrite
 
 
@@ -21,6 +21,7 @@ def evaluate(
         str | None, typer.Option(help="imageclef, r2gen or coco. Default: the collection's usual one.")
     ] = None,
     operating_point: Point = "cautious",
+    raw: Raw = False,
     metrics: Metrics = None,
     wordnet: WordNet = None,
     phrases: Phrases = None,
@@ -35,6 +36,7 @@ def evaluate(
         html=html,
         protocol=protocol,
         operating_point=operating_point,
+        raw=raw,
         metrics=metrics,
         wordnet=wordnet,
         phrases=phrases or (),

@@ -15,6 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print everything, as one J
 Point = Annotated[
     wetread.domain.OperatingPoint, typer.Option(help="Balanced decides every finding, and is for benchmarks.")
 ]
+Raw = Annotated[bool, typer.Option("--raw", help="Give a neural writer's text unchecked. It can be false.")]
 Phrases = Annotated[
     list[Path] | None, typer.Option(help="Your own phrases: TOML for findings; cui,name or MRCONSO.RRF for concepts.")
 ]

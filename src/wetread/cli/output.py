@@ -57,6 +57,8 @@ def print_bundle(manifest: "Manifest", folder: Path) -> None:
         name for name, rule in rules.items() if all(d.absent_below is None for d in rule.decisions.values())
     ]:
         print(f"Too few true cases to ever call absent: {', '.join(unproven)}")
+    if manifest.gives_back_text:
+        print("This bundle can give back text from its training data. Share it only as you would that data.")
     say(f"wrote {folder}")
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import ModelFolder, Output, Point
+from wetread.cli.options import ModelFolder, Output, Point, Raw
 from wetread.cli.output import refuse_to_overwrite, results_to, say
 from wetread.domain import Reading, UsageError
 from wetread.domain.imageclef import SUBMISSION_NAME
@@ -26,19 +26,28 @@ def read(
     output: Output = None,
     per_image: Annotated[bool, typer.Option("--per-image", help="Read each file alone.")] = False,
     operating_point: Point = "cautious",
+    raw: Raw = False,
+    template: Annotated[Path | None, typer.Option(help="Your sections, wording and advice, as TOML.")] = None,
+    age: Annotated[str | None, typer.Option(help="In years, or like 3M. Default: the header's.")] = None,
+    sex: Annotated[str | None, typer.Option(help="female, male or other. Default: the header's.")] = None,
+    indication: Annotated[str | None, typer.Option(help="Why the study was done. Default: the header's.")] = None,
 ) -> None:
     """Read images: concepts and a caption for each, and findings and a draft report for chest films."""
     from wetread.imaging.listing import find_studies
+    from wetread.model.options import Options
 
     if format_name not in FORMATS:
         raise UsageError(f"unknown format '{format_name}'; choose from {', '.join(FORMATS)}")
     is_zip = output is not None and output.suffix.lower() == ".zip"
     if is_zip and not format_name.startswith("imageclef"):
         raise UsageError("a zip is an ImageCLEF submission: use --format imageclef-concepts or imageclef-captions")
+    options = Options.given(
+        operating_point=operating_point, raw=raw, template=template, age=age, sex=sex, indication=indication
+    )
     studies = find_studies(paths, per_image=per_image)
     images = (Path(source.name) for study in studies for source in study.sources if source.kind)
-    refuse_to_overwrite(output, chain(paths, images))
-    readings: Iterable[Reading] = wetread.api.load(model).stream(studies, operating_point)
+    refuse_to_overwrite(output, chain(paths, images, [template] if template else []))
+    readings: Iterable[Reading] = wetread.api.load(model).stream(studies, options)
     if len(studies) >= _STUDIES_WORTH_A_BAR and sys.stderr.isatty() and (output or not sys.stdout.isatty()):
         from wetread.storage.progress import Progress
 

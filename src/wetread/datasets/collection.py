@@ -32,6 +32,8 @@ class Case:
     """ImageCLEF's separate truth for its secondary score."""
     findings: Mapping[str, bool] = field(default_factory=dict)
     text: str = ""
+    impression: str = ""
+    """Where the collection keeps it apart from the text."""
     keywords: frozenset[str] = frozenset()
     modality_confidence: float = 1.0
 

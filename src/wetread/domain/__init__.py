@@ -1,5 +1,6 @@
 """Frozen values and errors, shared by every other package."""
 
+from wetread.domain.clinical import Clinical
 from wetread.domain.errors import (
     BundleError,
     CollectionError,
@@ -16,6 +17,7 @@ from wetread.domain.reading import Concept, Finding, OperatingPoint, Reading, Re
 __all__ = [
     "Acquisition",
     "BundleError",
+    "Clinical",
     "CollectionError",
     "Concept",
     "Finding",

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from wetread.domain.clinical import Clinical
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -60,3 +62,4 @@ class Study:
     files: tuple[str, ...]
     images: tuple[Image, ...]
     skipped: tuple[Skipped, ...] = ()
+    clinical: Clinical = Clinical()

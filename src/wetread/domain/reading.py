@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from wetread.domain.clinical import Clinical
 from wetread.domain.images import Frame, Skipped
 
 Status = Literal["read", "declined", "failed"]
@@ -32,7 +33,8 @@ class Finding:
 class Sentence:
     text: str
     supports: tuple[str, ...]
-    """Names of the findings behind the sentence."""
+    """The names of the findings, or the CUIs of the concepts, behind the sentence."""
+    section: Literal["findings", "impression", "caption"] = "findings"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,13 @@ class Report:
     findings: str
     impression: str
     sentences: tuple[Sentence, ...]
+    clinical: Clinical = Clinical()
+    technique: str | None = None
+    advice: str | None = None
+    sections: tuple[tuple[str, str], ...] = ()
+    """The title and text of each section of the template that has something to say."""
+    text: str = ""
+    checked: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +63,9 @@ class Reading:
     concepts: tuple[Concept, ...] = ()
     findings: tuple[Finding, ...] = ()
     caption: str | None = None
+    caption_sentences: tuple[Sentence, ...] = ()
     report: Report | None = None
+    technique: str | None = None
     frames: tuple[Frame, ...] = ()
     skipped: tuple[Skipped, ...] = ()
 

@@ -15,6 +15,7 @@ from wetread.evaluation.protocols import Protocol
 from wetread.evaluation.run_records import item_of
 from wetread.evaluation.scoring import Settings, score_items
 from wetread.imaging.listing import study_at
+from wetread.model.options import Options
 from wetread.model.reader import Model
 from wetread.storage.progress import Progress
 
@@ -66,7 +67,7 @@ def evaluate(
     collection: Collection,
     settings: Settings,
     split: str,
-    operating_point: OperatingPoint,
+    options: Options,
     progress: Progress,
 ) -> Evaluation:
     """A study that is declined or fails stays in, with an empty answer."""
@@ -77,7 +78,7 @@ def evaluate(
     if not cases:
         raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
     studies = (study_at(case.id, (image.path for image in case.images)) for case in cases)
-    readings = list(progress.track(model.stream(studies, operating_point), len(cases), "Reading"))
+    readings = list(progress.track(model.stream(studies, options), len(cases), "Reading"))
     references, training = _references(cases), _references(collection.split("train"))
     predictions = [item_of(reading.to_dict()) for reading in readings]
     manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
@@ -97,7 +98,7 @@ def evaluate(
     return Evaluation(
         collection=collection,
         split=name,
-        operating_point=operating_point,
+        operating_point=options.operating_point,
         settings=settings,
         cases=cases,
         readings=readings,

@@ -19,7 +19,20 @@ def write_jsonl(readings: Iterable[Reading], output: TextIO) -> None:
 def write_csv(readings: Iterable[Reading], output: TextIO) -> None:
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(
-        ["id", "status", "reason", "cuis", "concepts", "caption", *_STATES, "findings", "impression", "files"]
+        [
+            "id",
+            "status",
+            "reason",
+            "cuis",
+            "concepts",
+            "caption",
+            *_STATES,
+            "findings",
+            "impression",
+            "files",
+            "technique",
+            "report",
+        ]
     )
     for reading in readings:
         cells = [
@@ -33,6 +46,8 @@ def write_csv(readings: Iterable[Reading], output: TextIO) -> None:
             reading.report.findings if reading.report else "",
             reading.report.impression if reading.report else "",
             ";".join(reading.files),
+            reading.technique or "",
+            reading.report.text.replace("\n", " ") if reading.report else "",
         ]
         writer.writerow(map(spreadsheet_safe, cells))
 

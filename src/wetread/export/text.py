@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 
 def _field(label: str, text: str) -> str:
-    indent = f"  {label}".ljust(_LABEL_WIDTH)
+    indent = f"  {printable(label)} ".ljust(_LABEL_WIDTH)
     return textwrap.fill(
         printable(text),
         _WIDTH,
@@ -40,6 +40,7 @@ def _fields(reading: Reading) -> Iterator[tuple[str, str | None]]:
     if reading.status != "read":
         yield "Files", ", ".join(_name(file) for file in reading.files[:5]) + (", ..." if reading.files[5:] else "")
         yield reading.status.capitalize(), reading.reason
+        yield "Technique", reading.technique
         return
     frames = defaultdict(list)
     for frame in reading.frames:
@@ -58,9 +59,7 @@ def _fields(reading: Reading) -> Iterator[tuple[str, str | None]]:
     for state in ("present", "indeterminate", "absent"):
         ranked = sorted((f for f in reading.findings if f.state == state), key=lambda finding: -finding.probability)
         yield state.capitalize(), ", ".join(f"{finding.name} {finding.probability:.2f}" for finding in ranked)
-    if reading.report:
-        yield "Findings", reading.report.findings
-        yield "Impression", reading.report.impression
+    yield from reading.report.sections if reading.report else [("Technique", reading.technique)]
 
 
 def _name(file: str) -> str:

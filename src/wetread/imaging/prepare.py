@@ -8,6 +8,9 @@ from wetread.domain import Pixels
 PREPROCESSING = "trim-squeeze-stretch-1"
 """Stored in each bundle. A change to `prepare` that alters its output needs a new name."""
 
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom."""
+
 _FLAT_SHARE_OF_RANGE = 0.05
 _TRIM_ROUNDS = 3
 _SMALLEST_TRIMMED_SIDE = 16
@@ -25,9 +28,16 @@ def prepare(pixels: Pixels, size: int) -> Pixels:
 
     Squeezing loses no anatomy, unlike cropping, and hides the aspect ratio, which only betrays an image's source.
     """
+    return prepare_within(pixels, size)[0]
+
+
+def prepare_within(pixels: Pixels, size: int) -> tuple[Pixels, Box]:
+    """The same, with the part of `pixels` that it shows."""
     grey = reduced(pixels, detail_needed(size))
-    picture = Pil.fromarray(grey).crop(content_box(grey))
-    return np.asarray(_stretch(picture.resize((size, size), Pil.Resampling.BILINEAR)))
+    left, top, right, bottom = box = content_box(grey)
+    picture = _stretch(Pil.fromarray(grey).crop(box).resize((size, size), Pil.Resampling.BILINEAR))
+    (rows, columns), factor = pixels.shape[:2], round(pixels.shape[0] / len(grey))
+    return np.asarray(picture), (left * factor, top * factor, min(right * factor, columns), min(bottom * factor, rows))
 
 
 def reduced(pixels: Pixels, detail: int) -> Pixels:
@@ -42,8 +52,8 @@ def is_blank(pixels: Pixels) -> bool:
     return int(pixels.max()) - int(pixels.min()) <= _BLANK_RANGE
 
 
-def content_box(grey: Pixels) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of what remains without flat margins, which may be nested."""
+def content_box(grey: Pixels) -> Box:
+    """What remains without flat margins, which may be nested."""
     tolerance = _FLAT_SHARE_OF_RANGE * (int(grey.max()) - int(grey.min()))
     left, top, right, bottom = 0, 0, grey.shape[1], grey.shape[0]
     for _ in range(_TRIM_ROUNDS):

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
-from wetread.domain import Frame, Image, Skipped, Study, UnreadableError
+from wetread.domain import Clinical, Frame, Image, Skipped, Study, UnreadableError
 from wetread.domain.concepts import XRAY
 from wetread.imaging.listing import StudySources
 from wetread.imaging.prepare import is_blank, reduced
@@ -41,6 +42,7 @@ def load_study(study: StudySources, detail: int) -> Study:
         files=tuple(source.name for source in study.sources),
         images=tuple(loader.images),
         skipped=tuple(loader.skipped),
+        clinical=reduce(Clinical.over, (source.header.clinical for source in usable if source.header), Clinical()),
     )
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from wetread.domain.labels import TextState
@@ -166,9 +167,8 @@ class SentenceReader:
             return False
         if predicate.start < subject.start:
             between = self._keys[predicate.end : subject.start]
-            return "normal" in predicate.roles or not _OTHER_NOUNS.intersection(
-                [*between, *self._keys[subject.end : subject.end + 2]]
-            )
+            following = takewhile(";".__ne__, self._keys[subject.end : subject.end + 2])
+            return "normal" in predicate.roles or not _OTHER_NOUNS.intersection([*between, *following])
         between, after = self._keys[subject.end : predicate.start], self._keys[predicate.end : predicate.end + 3]
         after = next(
             (after[:place] for place, key in enumerate(after) if key in (",", "and", "with", "without")), after

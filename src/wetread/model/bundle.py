@@ -23,7 +23,10 @@ HEADS = "heads.safetensors"
 ENCODER = "encoder.onnx"
 TRIAGE_ENCODER = "triage.onnx"
 TRAINABLE_ENCODER = "encoder.safetensors"
-_FILES = frozenset({MANIFEST, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER})
+WRITER_START, WRITER_STEP = "writer-start.onnx", "writer-step.onnx"
+_FILES = frozenset({MANIFEST, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER, WRITER_START, WRITER_STEP})
+
+STYLE_WIDTH = 48
 
 
 class Head(NamedTuple):
@@ -41,9 +44,9 @@ class Head(NamedTuple):
 class Bundle:
     manifest: Manifest
     heads: Mapping[str, Head]
-    """`triage`, `concepts`, `frontal` and `lateral`."""
+    """`triage`, `concepts`, `frontal` and `lateral`, and those of its writer."""
     files: Mapping[str, bytes]
-    """The encoders, by file name."""
+    """The graphs and weights, by file name."""
 
 
 class _Versioned(msgspec.Struct):
@@ -55,6 +58,7 @@ def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
     manifest = read_manifest(folder)
     names = [HEADS, ENCODER]
     names += [TRIAGE_ENCODER] if manifest.triage.encoder else []
+    names += [WRITER_START, WRITER_STEP] if manifest.writing.neural else []
     names += [TRAINABLE_ENCODER] if trainable and TRAINABLE_ENCODER in manifest.checksums else []
     files = {name: _read(folder, name) for name in names}
     for name, content in files.items():
@@ -84,7 +88,7 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
     }
     files = {**bundle.files, HEADS: safetensors.numpy.save(tensors)}
     checksums = {name: zlib.crc32(content) for name, content in files.items()}
-    manifest = msgspec.structs.replace(bundle.manifest, checksums=checksums)
+    manifest = msgspec.structs.replace(bundle.manifest, format_version=FORMAT_VERSION, checksums=checksums)
     files[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     with whole_folder(folder) as draft:
         for name, content in files.items():
@@ -123,6 +127,10 @@ def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, 
         "frontal": findings,
         "lateral": findings,
     }
+    if reports := manifest.writing.reports:
+        sizes |= {"grams": len(reports.grams), "style_frontal": STYLE_WIDTH, "style_lateral": STYLE_WIDTH}
+    if captions := manifest.writing.captions:
+        sizes["words"] = len(captions.units)
     try:
         tensors = safetensors.numpy.load(content)
         heads = {name: Head(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in sizes}

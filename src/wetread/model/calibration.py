@@ -18,7 +18,7 @@ _CONFIDENCE, _SITE_CONFIDENCE, _BACKED_CONFIDENCE = 0.95, 0.80, 0.50
 _CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE = 0.95, 0.975  # the lower end of a two-sided 95% interval
 _LEAST_CASES_PER_SITE = 5
 _LEAST_CAUTIOUS_PROBABILITY = 0.3
-_LEAST_BALANCED_PROBABILITY = 0.1
+_LEAST_BALANCED_PROBABILITY = 0.25
 _PRIOR_PRECISION = np.array([2.0, 0.25])  # of slope and intercept; it matters only with a handful of cases
 
 

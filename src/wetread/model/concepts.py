@@ -14,6 +14,7 @@ from wetread.model.triage import Impression, likeliest
 
 _MOST_CONCEPTS = 30
 _LEAST_FACET = 0.6
+_LEAST_HEDGED_REGION = 0.3
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class ConceptChooser:
         # convention, so that they score against it; an image from a scanner gets them all.
         if acquisition.modality or acquisition.is_volume or not self._labels:
             chosen += [value for facet, value in facets.items() if not any(facet_value(c.cui, facet) for c in chosen)]
+        if "region" not in facets and (guess := likeliest(impression, "region")) and guess[1] >= _LEAST_HEDGED_REGION:
+            facets["region"] = Concept(cui=guess[0], name=FACET_NAMES[guess[0]], probability=rounded(guess[1]))
         return Description(facets, tuple(chosen))
 
 

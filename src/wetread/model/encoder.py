@@ -1,35 +1,36 @@
-"""Running an encoder with ONNX Runtime."""
+"""Running a bundle's encoder."""
 
-import os
-
-# ONNX Runtime sends telemetry unless this is set before it is imported.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 
-from wetread.domain import BundleError, Floats, Pixels
-from wetread.imaging.prepare import detail_needed, prepare
+from wetread.domain import Floats, Pixels
+from wetread.imaging.prepare import Box, detail_needed, prepare_within
 from wetread.model.manifest import EncoderInfo
+from wetread.model.runtime import session
 
-onnxruntime.disable_telemetry_events()
+
+class Sight(NamedTuple):
+    """What an encoder saw in one image."""
+
+    features: Floats
+    regions: "Floats | None"
+    """(channels, rows, columns). None from a bundle of format 1."""
+    content: Box
+    """The part of the image that it was shown."""
 
 
 class Encoder:
-    """Safe to call from many threads. Each call takes one image on one core, so no result depends on its batch."""
+    """Each call takes one image on one core, so no result depends on its batch."""
 
     def __init__(self, graph: bytes, info: EncoderInfo) -> None:
-        self.size = info.size
+        self.info = info
         self.detail = detail_needed(info.size)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise BundleError("the bundle is damaged: ONNX Runtime cannot load its encoder") from error
+        self._session = session(graph, "encoder")
+        self.has_regions = any(output.name == "regions" for output in self._session.get_outputs())
 
-    def __call__(self, pixels: Pixels) -> Floats:
-        batch = prepare(pixels, self.size)[None, None] * np.float32(1 / 255)
-        features: Floats = self._session.run(["features"], {"pixels": batch})[0][0]
-        return features
+    def __call__(self, pixels: Pixels) -> Sight:
+        prepared, content = prepare_within(pixels, self.info.size)
+        outputs = ["features", "regions"] if self.has_regions else ["features"]
+        features, *regions = self._session.run(outputs, {"pixels": prepared[None, None] * np.float32(1 / 255)})
+        return Sight(features[0], regions[0][0] if regions else None, content)

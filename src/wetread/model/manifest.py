@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Views = Literal["frontal", "lateral", "both"]
 Probability = Annotated[float, Meta(ge=0, le=1)]
@@ -65,6 +65,45 @@ class Findings(Struct, frozen=True, kw_only=True):
     """Otherwise, the modalities and regions that the findings were learnt on."""
 
 
+class ReportStyle(Struct, frozen=True, kw_only=True):
+    """A collection's way of reporting. Every text here was seen in five patients or more."""
+
+    sentences: list[str]
+    phrases: list[str]
+    """Noun phrases for findings."""
+    impressions: list[str]
+    """Normal ones, the commonest first."""
+    places: dict[str, float]
+    """Where in a report, from 0 to 1, each finding or organ comes up."""
+    grams: list[str]
+    """The outputs of the `grams` head. A word sequence that is listed again stands for its next occurrence."""
+    word_cost: float
+
+
+class CaptionStyle(Struct, frozen=True, kw_only=True):
+    units: list[str]
+    """The outputs of the `words` head."""
+    names: dict[str, str]
+    """The collection's own words, by CUI."""
+
+
+class NeuralInfo(Struct, frozen=True, kw_only=True):
+    kind: str
+    writes: Literal["reports", "captions"]
+    tokens: list[str]
+    """A token that starts a word starts with a space."""
+    views: Literal[1, 2]
+    grid: Annotated[int, Meta(ge=1, le=32)]
+    beam: Annotated[int, Meta(ge=1, le=32)]
+    longest: Annotated[int, Meta(ge=1, le=1024)]
+
+
+class Writing(Struct, frozen=True, kw_only=True):
+    reports: ReportStyle | None = None
+    captions: CaptionStyle | None = None
+    neural: NeuralInfo | None = None
+
+
 class DataInfo(Struct, frozen=True, kw_only=True):
     layout: str
     fitted: int
@@ -80,6 +119,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     triage: Triage
     vocabulary: Vocabulary
     findings: Findings
+    writing: Writing = Writing()
+    gives_back_text: bool = False
+    """Whether it can reproduce text of its training data that fewer than five patients had."""
     data: list[DataInfo]
     inherited: list[DataInfo] = []
     """What the starter saw, if this model builds on it."""

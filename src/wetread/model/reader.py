@@ -1,9 +1,9 @@
 """A loaded model: studies in, readings out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,27 +13,31 @@ from wetread.domain import (
     Finding,
     Floats,
     Image,
-    OperatingPoint,
     Reading,
     Skipped,
     Study,
-    UsageError,
 )
 from wetread.domain.concepts import CHEST, XRAY
 from wetread.domain.findings import RELATED_CUIS
 from wetread.imaging.listing import Input, StudySources, find_studies
+from wetread.imaging.prepare import content_box
+from wetread.imaging.quality import faults_of
 from wetread.imaging.studies import load_study
 from wetread.model import triage
 from wetread.model.bundle import ENCODER, TRIAGE_ENCODER, Bundle
-from wetread.model.caption import write_caption
+from wetread.model.calibration import sigmoid
 from wetread.model.concepts import ConceptChooser, Description
-from wetread.model.encoder import Encoder
+from wetread.model.encoder import Encoder, Sight
 from wetread.model.findings import FindingDecider
-from wetread.model.report import write_report
+from wetread.model.options import Options
+from wetread.model.technique import declined_note, technique_note
+from wetread.model.writing.caption import Subject
+from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.writer import Impressed, Writer
 from wetread.storage.parallel import ordered_map
 
 _NOT_RADIOLOGY = "not a radiology image: it looks like a photograph, a document or a graphic"
-_SMALLEST_SIDE_TO_DENY = 160
+_LEAST_FILM = 0.4
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,12 @@ class _Series:
     """One picture, or the chosen frames of one volume or cine."""
 
     images: Sequence[Image]
-    features: Floats
+    sights: Sequence[Sight]
     impression: triage.Impression
+
+    @property
+    def features(self) -> Floats:
+        return np.stack([sight.features for sight in self.sights])
 
     @property
     def acquisition(self) -> Acquisition:
@@ -65,23 +73,19 @@ class Model:
         self._detail = max(self._encoder.detail, (self._triage_encoder or self._encoder).detail)
         self._chooser = ConceptChooser(manifest.vocabulary)
         self._decider = FindingDecider(manifest.findings.rules)
+        self._writer = Writer(bundle)
 
-    def read(
-        self, *inputs: "Input | Sequence[Input]", per_image: bool = False, operating_point: OperatingPoint = "cautious"
-    ) -> list[Reading]:
-        """One reading per study among these files, folders, tables, datasets, PIL images and arrays."""
+    def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> list[Reading]:
+        """One reading per study among these inputs. It takes the options of `wetread.read`."""
         flat: list[Any] = [one for item in inputs for one in (item if isinstance(item, list | tuple) else [item])]
-        return list(self.stream(find_studies(flat, per_image=per_image), operating_point))
+        return list(self.stream(find_studies(flat, per_image=per_image), Options.given(**options)))
 
-    def stream(
-        self, studies: Iterable[StudySources], operating_point: OperatingPoint = "cautious"
-    ) -> Iterator[Reading]:
+    def stream(self, studies: Iterable[StudySources], options: Options = Options()) -> Iterator[Reading]:
         """Readings in the order of `studies`, each as soon as it is done."""
-        if operating_point not in get_args(OperatingPoint):
-            raise UsageError(f"unknown operating point '{operating_point}'; choose cautious or balanced")
-        return ordered_map(lambda study: self._read_study(load_study(study, self._detail), operating_point), studies)
+        options.template.check_names(self.manifest.findings.rules)
+        return ordered_map(lambda study: self._read_study(load_study(study, self._detail), options), studies)
 
-    def _read_study(self, study: Study, operating_point: OperatingPoint) -> Reading:
+    def _read_study(self, study: Study, options: Options) -> Reading:
         accepted, skipped = [], list(study.skipped)
         for series in map(self._look_at, _by_series(study.images)):
             if triage.is_radiology(series.impression, series.acquisition, self.manifest.triage.least_radiology):
@@ -92,16 +96,33 @@ class Model:
         if not accepted:
             cause = next((file for file in skipped if file.failed), skipped[-1])
             status = "failed" if cause.failed else "declined"
-            return Reading(id=study.id, files=study.files, status=status, reason=cause.reason, skipped=tuple(skipped))  # type: ignore[arg-type]
+            return Reading(
+                id=study.id,
+                files=study.files,
+                status=status,  # type: ignore[arg-type]
+                reason=cause.reason,
+                technique=declined_note([faults_of(image.pixels, content_box(image.pixels)) for image in study.images]),
+                skipped=tuple(skipped),
+            )
 
         # The study is described by its frontal chest film, or else by its fullest series.
         accepted.sort(key=lambda series: (series.chest_view != "frontal", not series.chest_view, -len(series.images)))
         descriptions = [self._describe(series) for series in accepted]
-        findings = self._findings(accepted, descriptions, operating_point, is_whole=not any(f.failed for f in skipped))
+        films = self._films(accepted)
+        technique = self._technique(accepted, descriptions, films, unreadable=any(file.failed for file in skipped))
+        findings = self._findings(films, options, may_deny=technique is None)
         absent = [finding for finding in findings if finding.state == "absent"]
         denied = {cui for finding in absent for cui in (finding.cui, *RELATED_CUIS.get(finding.name, ()))}
         concepts = [concept for concept in _merged(descriptions) if concept.cui not in denied]
-        lead = descriptions[0]
+        lead, grounds, seen = descriptions[0], Grounds(findings), self._impressed(films or {"frontal": accepted[:1]})
+        shown = [concept for concept in lead.concepts if concept.cui not in denied]
+        subject = Subject(lead.facets, shown, grounds)
+        caption, report = self._writer.caption(seen, subject, raw=options.raw), None
+        if findings:
+            clinical = options.clinical.over(study.clinical)
+            report = self._writer.report(
+                seen, grounds, template=options.template, clinical=clinical, technique=technique, raw=options.raw
+            )
         return Reading(
             id=study.id,
             files=study.files,
@@ -111,18 +132,20 @@ class Model:
             view=lead.facets.get("view"),
             concepts=tuple(concepts),
             findings=findings,
-            caption=write_caption(lead.facets, [c for c in lead.concepts if c.cui not in denied], findings),
-            report=write_report(findings) if findings else None,
+            caption=" ".join(sentence.text for sentence in caption),
+            caption_sentences=tuple(caption),
+            report=report,
+            technique=technique,
             frames=tuple(image.source for series in accepted for image in series.images),
             skipped=tuple(skipped),
         )
 
     def _look_at(self, images: Sequence[Image]) -> _Series:
-        features = triage_features = np.stack([self._encoder(image.pixels) for image in images])
+        sights = for_triage = [self._encoder(image.pixels) for image in images]
         if self._triage_encoder:
-            triage_features = np.stack([self._triage_encoder(image.pixels) for image in images])
-        impression = triage.impression_of(self._heads["triage"](triage_features), self.manifest.triage.labels)
-        return _Series(images, features, impression)
+            for_triage = [self._triage_encoder(image.pixels) for image in images]
+        logits = self._heads["triage"](np.stack([sight.features for sight in for_triage]))
+        return _Series(images, sights, triage.impression_of(logits, self.manifest.triage.labels))
 
     def _describe(self, series: _Series) -> Description:
         acquisition = series.acquisition
@@ -130,29 +153,52 @@ class Model:
             acquisition = replace(acquisition, region=None)  # Body parts in headers are often a protocol's default.
         return self._chooser.describe(self._heads["concepts"](series.features), series.impression, acquisition)
 
-    def _findings(
+    def _films(self, accepted: Sequence[_Series]) -> dict[str, list[_Series]]:
+        """The images whose findings the model can judge, by view."""
+        films = defaultdict(list)
+        for series in accepted if self.manifest.findings.rules else ():
+            if view := triage.finding_view(series.impression, series.acquisition, self.manifest.findings):
+                films[view].append(series)
+        return dict(films)
+
+    def _technique(
         self,
         accepted: Sequence[_Series],
         descriptions: Sequence[Description],
-        operating_point: OperatingPoint,
+        films: dict[str, list[_Series]],
         *,
-        is_whole: bool,
-    ) -> tuple[Finding, ...]:
-        scope = self.manifest.findings
-        by_view = defaultdict(list)
-        for series, description in zip(accepted, descriptions, strict=True):
-            if view := triage.finding_view(series.impression, series.acquisition, scope):
-                by_view[view].append(series.features[0])
-                is_whole &= min(series.images[0].pixels.shape) >= _SMALLEST_SIDE_TO_DENY or not scope.for_chest_films
-            elif {XRAY, CHEST} <= {concept.cui for concept in description.facets.values()}:
-                is_whole = False  # A chest film that could not be assessed may show what the others do not.
-        if not by_view or not scope.rules:
-            return ()
-        width = accepted[0].features.shape[1]
-        frontal, lateral = (
-            self._heads[view](np.reshape(by_view[view], (-1, width))) for view in ("frontal", "lateral")
+        unreadable: bool,
+    ) -> str | None:
+        scope, judged = self.manifest.findings, [series for group in films.values() for series in group]
+        if not scope.rules or not scope.for_chest_films:
+            return technique_note([], views=[], unassessed=False, unreadable=unreadable and bool(judged))
+        # A chest film that could not be assessed may show what the others do not.
+        unassessed = any(
+            {XRAY, CHEST}
+            <= {concept.cui for concept in description.facets.values() if concept.probability >= _LEAST_FILM}
+            and not (series.chest_view or series.acquisition.is_animal)
+            for series, description in zip(accepted, descriptions, strict=True)
         )
-        return self._decider.decide(frontal, lateral, operating_point, may_deny=is_whole)
+        faults = [fault for film in judged for fault in faults_of(film.images[0].pixels, film.sights[0].content)]
+        views = [view for view, group in films.items() for _ in group]
+        return technique_note(faults, views=views, unassessed=unassessed, unreadable=unreadable and bool(judged))
+
+    def _findings(self, films: dict[str, list[_Series]], options: Options, *, may_deny: bool) -> tuple[Finding, ...]:
+        if not films:
+            return ()
+        frontal, lateral = (
+            np.reshape(
+                [self._heads[view](film.features)[0] for film in films.get(view, ())], (-1, len(self._decider.rules))
+            )
+            for view in ("frontal", "lateral")
+        )
+        return self._decider.decide(frontal, lateral, options.operating_point, may_deny=may_deny)
+
+    def _impressed(self, films: Mapping[str, Sequence[_Series]]) -> Impressed:
+        sights = {view: [sight for film in films[view] for sight in film.sights] for view in sorted(films)}
+        features = next(iter(sights.values()))[0].features[None]
+        tasks = ("concepts", "frontal") if self.manifest.writing.neural else ()
+        return Impressed(sights, sigmoid(np.hstack([[], *(self._heads[task](features)[0] for task in tasks)])))
 
 
 def _by_series(images: Sequence[Image]) -> list[list[Image]]:

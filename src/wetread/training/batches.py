@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,13 +13,15 @@ from torch.nn import functional
 from wetread.domain import Floats, Pixels
 from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
 from wetread.training.augmentation import augment, spoil
+from wetread.training.recipe import Recipe
 from wetread.training.targets import Targets
 
 _SPOILT_SHARE = 0.045
+_GROWING_SHARE = 0.7
+_MOST_CHECKED = 600
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     pixels: Tensor
     values: dict[str, Tensor]
     weights: dict[str, Tensor]
@@ -30,6 +33,7 @@ class Batch:
 class Lessons:
     """Everything that tuning learns from, a row per image."""
 
+    recipe: Recipe
     pixels: Pixels
     targets: Mapping[str, Targets]
     taught: Floats
@@ -42,12 +46,13 @@ class Lessons:
     def epoch_length(self) -> int:
         return max(2, round(float(self.shown[~self.held_back].sum())))
 
-    def epoch(self, batch_size: int, size: int) -> Iterator[Batch]:
+    def epoch(self, number: int) -> Iterator[Batch]:
+        size = self._size_at(number)
         fitted = np.flatnonzero(~self.held_back)
         # Ranking by a uniform draw over its chance shows every sure row once, and a fair share of the others.
         drawn = (torch.rand(len(fitted)) / torch.from_numpy(self.shown[fitted])).argsort()[: self.epoch_length()]
         order = fitted[drawn[torch.randperm(len(drawn))].numpy()]
-        for rows in np.array_split(order, self.steps(batch_size)):
+        for rows in np.array_split(order, self.steps()):
             batch = self._batch(rows)
             if "triage" in self.targets:
                 self._spoil_some_chest_films(batch)
@@ -55,17 +60,23 @@ class Lessons:
             pixels = augment(batch.pixels, size, keep_whole=keep_whole, may_flip=may_flip)
             yield Batch(pixels, batch.values, batch.weights, batch.taught)
 
-    def steps(self, batch_size: int) -> int:
-        return max(1, self.epoch_length() // batch_size)
+    def steps(self) -> int:
+        return max(1, self.epoch_length() // self.recipe.tuning.batch_size)
 
-    def checks(self, most: int, size: int) -> Iterator[Batch]:
+    def checks(self) -> Iterator[Batch]:
         """A fixed, unaugmented sample of the held-back rows."""
         held_back = np.flatnonzero(self.held_back)
-        sample = held_back[:: len(held_back) // most + 1]
+        sample = held_back[:: len(held_back) // _MOST_CHECKED + 1]
         for start in range(0, len(sample), 8):
             batch = self._batch(sample[start : start + 8])
-            pixels = functional.interpolate(batch.pixels, size, mode="bilinear", antialias=True)
+            pixels = functional.interpolate(batch.pixels, self.recipe.encoder.size, mode="bilinear", antialias=True)
             yield Batch(pixels, batch.values, batch.weights, batch.taught)
+
+    def _size_at(self, epoch: int) -> int:
+        """Early epochs on small images cost far less and teach nearly as much."""
+        final, tuning = self.recipe.encoder.size, self.recipe.tuning
+        start, grown = tuning.start_size or final, (epoch + 1) / (tuning.epochs * _GROWING_SHARE)
+        return final if grown >= 1 else start + int((final - start) * grown) // 32 * 32
 
     def _batch(self, rows: NDArray[np.intp]) -> Batch:
         return Batch(

@@ -1,5 +1,6 @@
 """Features and checkpoints kept between runs. They derive from patients' images, so only their owner may read them."""
 
+import hashlib
 import io
 import os
 import sqlite3
@@ -23,6 +24,11 @@ def cache_folder() -> Path:
     except OSError as error:
         raise UsageError(f"cannot use the cache {folder}: {error.strerror}; set WETREAD_CACHE") from error
     return folder
+
+
+def checkpoint_path(*settings: object) -> Path:
+    """The same settings and data give the same path, which is how a run finds where it stopped."""
+    return cache_folder() / f"checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:16]}.pt"
 
 
 class FeatureCache:

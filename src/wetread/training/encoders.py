@@ -1,6 +1,7 @@
 """Any timm or transformers image model, as a network from grey pixels to one vector."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from wetread.domain import UsageError
 from wetread.model.bundle import TRAINABLE_ENCODER, load_bundle
+from wetread.training.exporting import halved
 from wetread.training.recipe import STARTER_ENCODER, EncoderRecipe, public_name
 
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -31,6 +33,10 @@ class TorchEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """From (images, 1, side, side), valued 0 to 1, to (images, features)."""
+        return self.look(pixels)[0]
+
+    def look(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """The features, and the regions that they were pooled from, as (images, channels, rows, columns)."""
         inputs = (pixels - self.mean) / self.std
         if not torch.compiler.is_exporting():
             inputs = inputs.contiguous(memory_format=torch.channels_last)
@@ -40,7 +46,7 @@ class TorchEncoder(nn.Module):
                 regions = regions.permute(0, 3, 1, 2)
         else:
             regions = self.backbone(pixel_values=inputs).last_hidden_state
-        return _pooled(regions)
+        return _as_regions(regions)
 
     def width(self, size: int) -> int:
         with torch.no_grad():
@@ -54,17 +60,14 @@ class TorchEncoder(nn.Module):
         return safetensors.torch.save(state)
 
 
-def halved(tensor: Tensor) -> Tensor:
-    """Half precision for storage, for the large tensors that make up a file's size."""
-    fits = tensor.dtype == torch.float32 and tensor.ndim > 1 and tensor.numel() > 4096 and tensor.abs().max() < 6e4
-    return tensor.half() if fits else tensor
-
-
-def _pooled(regions: Tensor) -> Tensor:
-    if regions.ndim == 3:
-        return torch.cat([regions[:, 0], regions[:, 1:].mean(dim=1)], dim=1)
-    # Generalised mean: a small finding survives it, where an average would wash it out.
-    return (regions.relu().pow(3).mean(dim=(2, 3)) + 1e-3).pow(1 / 3)
+def _as_regions(output: Tensor) -> tuple[Tensor, Tensor]:
+    """The vector and the grid of regions, from a grid or from tokens, some of which may precede the patches."""
+    if output.ndim == 4:
+        # Generalised mean: a small finding survives it, where an average would wash it out.
+        return (output.relu().pow(3).mean(dim=(2, 3)) + 1e-3).pow(1 / 3), output
+    side = math.isqrt(output.shape[1])
+    patches = output[:, -side * side :]
+    return torch.cat([output[:, 0], patches.mean(dim=1)], dim=1), patches.transpose(1, 2).unflatten(2, (side, side))
 
 
 def load_encoder(recipe: EncoderRecipe) -> TorchEncoder:

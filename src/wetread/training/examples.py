@@ -19,6 +19,7 @@ from wetread.imaging.prepare import detail_needed, prepare
 from wetread.imaging.studies import load_study
 from wetread.model.encoder import Encoder
 from wetread.model.manifest import EncoderInfo
+from wetread.model.writing.writer import stacked
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.parallel import ordered_map
 from wetread.storage.progress import Progress
@@ -139,8 +140,30 @@ def encode(
 def encode_with(files: Sequence[File], graph: bytes, info: EncoderInfo, progress: Progress) -> tuple[Examples, Floats]:
     """The same, by a bundle's encoder."""
     encoder = Encoder(graph, info)
-    key = f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing}"
-    return encode(files, encoder, key=key, detail=encoder.detail, progress=progress)
+    key = _cache_key(graph, info)
+    return encode(files, lambda pixels: encoder(pixels).features, key=key, detail=encoder.detail, progress=progress)
+
+
+def encode_regions(
+    files: Sequence[File], graph: bytes, info: EncoderInfo, grid: int, progress: Progress
+) -> tuple[Examples, Floats, Floats]:
+    """The features, and each image's vector and regions as a neural writer takes them."""
+    encoder = Encoder(graph, info)
+    if not encoder.has_regions:
+        raise UsageError("this encoder is of bundle format 1, which has no regions; train it again")
+
+    def both(pixels: Pixels) -> Floats:
+        sight = encoder(pixels)
+        return np.concatenate([sight.features, stacked(sight, grid).ravel()])
+
+    key = f"{_cache_key(graph, info)} {grid}"
+    examples, joined = encode(files, both, key=key, detail=encoder.detail, progress=progress)
+    width = len(encoder(np.zeros((info.size, info.size), np.uint8)).features)
+    return examples, joined[:, :width].copy(), joined[:, width:].reshape(len(joined), 1 + grid**2, -1)
+
+
+def _cache_key(graph: bytes, info: EncoderInfo) -> str:
+    return f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing}"
 
 
 def _per_frame(file: File, detail: int, work: Callable[[Image], NDArray[Any]]) -> tuple[NDArray[Any], bool]:

@@ -1,38 +1,79 @@
-"""An encoder as an ONNX graph."""
+"""Networks as ONNX graphs."""
 
 import copy
 import logging
+import tempfile
 import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from torch import Tensor, nn
 
 from wetread.domain import UsageError
-from wetread.training.encoders import TorchEncoder, halved
 
 
-def export_encoder(encoder: TorchEncoder, size: int) -> bytes:
+class _WithRegions(nn.Module):
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        seen: tuple[Tensor, Tensor] = self.encoder.look(pixels)
+        return seen
+
+
+def export_encoder(encoder: nn.Module, size: int) -> bytes:
+    plain = _WithRegions(copy.deepcopy(encoder).to(memory_format=torch.contiguous_format))
+    model = export_graph(plain, (torch.zeros(2, 1, size, size),), ["pixels"], ["features", "regions"], ({0: "images"},))
+    _store_halved(model.graph)
+    return bytes(model.SerializeToString())
+
+
+def export_graph(
+    network: nn.Module, example: tuple[Any, ...], inputs: Sequence[str], outputs: Sequence[str], axes: Any
+) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    plain = copy.deepcopy(encoder).eval().to(memory_format=torch.contiguous_format)
     with warnings.catch_warnings(action="ignore"):
         try:
             program = torch.onnx.export(
-                plain,
-                (torch.zeros(2, 1, size, size),),
-                input_names=["pixels"],
-                output_names=["features"],
-                dynamic_shapes=({0: "images"},),
-                opset_version=18,
+                network.eval(),
+                example,
+                input_names=inputs,
+                output_names=outputs,
+                dynamic_shapes=axes,
+                opset_version=20,
                 verbose=False,
             )
         except torch.onnx.OnnxExporterError as error:
-            raise UsageError(f"the encoder {encoder.name} cannot be exported to ONNX") from error
+            raise UsageError(f"the network that gives {outputs[0]} cannot be exported to ONNX") from error
     assert program is not None
     model = program.model_proto
     _remove_provenance(model.graph)
-    _store_halved(model.graph)
-    return bytes(model.SerializeToString())
+    return model
+
+
+def quantised(model: onnx.ModelProto) -> bytes:
+    """With 8-bit weights in its matrix products. Writing a token at a time is bound by fetching those weights."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)  # It advises, through the root logger, a step that these graphs do not need.
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            # Seven bits of range keep processors without VNNI from overflowing.
+            quantize_dynamic(model, path := Path(folder, "graph.onnx"), ["MatMul"], per_channel=True, reduce_range=True)
+            return path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def halved(tensor: Tensor) -> Tensor:
+    """Half precision for storage, for the large tensors that make up a file's size."""
+    fits = tensor.dtype == torch.float32 and tensor.ndim > 1 and tensor.numel() > 4096 and tensor.abs().max() < 6e4
+    return tensor.half() if fits else tensor
 
 
 def _remove_provenance(graph: onnx.GraphProto) -> None:

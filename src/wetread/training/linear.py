@@ -17,9 +17,7 @@ def fit_head(features: Floats, targets: Targets, penalty: float) -> Head:
         return Head(
             np.zeros((features.shape[1], len(targets.labels)), np.float32), np.zeros(len(targets.labels), np.float32)
         )
-    mean, spread = features[rows].mean(axis=0), features[rows].std(axis=0)
-    # Rows of about unit length give the penalty one meaning for every encoder. Nearly dead features stay small.
-    scale = (spread + 0.1 * spread.mean() + 1e-6) * features.shape[1] ** 0.5
+    mean, scale = standardising(features[rows])
     inputs = torch.from_numpy(((features[rows] - mean) / scale).astype(np.float32))
     values, weights = torch.from_numpy(targets.values[rows]), torch.from_numpy(targets.weights[rows])
 
@@ -37,6 +35,13 @@ def fit_head(features: Floats, targets: Targets, penalty: float) -> Head:
     optimiser.step(loss)
     unscaled = weight.detach().numpy() / scale[:, None]
     return Head(unscaled, bias.detach().numpy() - mean @ unscaled)
+
+
+def standardising(features: Floats) -> tuple[Floats, Floats]:
+    """A mean and a scale for rows of about unit length, which gives a penalty one meaning for every encoder."""
+    spread = features.std(axis=0)
+    # Nearly dead features stay small.
+    return features.mean(axis=0), (spread + 0.1 * spread.mean() + 1e-6) * features.shape[1] ** 0.5
 
 
 def prior_logits(values: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:

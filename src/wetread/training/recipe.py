@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,6 +15,7 @@ _BUILT_IN = Path(__file__).parent / "recipes"
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=0)]
 Side = Annotated[int, Meta(ge=32, le=2048)]
 
 
@@ -26,11 +27,20 @@ class EncoderRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     """Stochastic depth while tuning, for timm models that have it."""
 
 
-class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
-    epochs: Annotated[int, Meta(ge=0)] = 0
+class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
+    epochs: Count = 0
     batch_size: Annotated[int, Meta(ge=2)] = 32
     learning_rate: Positive = 3e-4
     weight_decay: Share = 0.02
+    slow_after: Count = 0
+    """Divide the rate by ten after so many epochs without a gain. With 0 it warms up and then follows a cosine."""
+    stop_after: Count = 0
+    """Stop after so many epochs without a gain, and go back to the best."""
+    balance: Share = 0
+    """From 0 to 1, how far common cases are under-sampled and rare ones over-sampled."""
+
+
+class Tuning(Schedule, frozen=True):
     frozen_share: Annotated[float, Meta(ge=0, lt=1)] = 0.18
     finding_share: Annotated[float, Meta(gt=0, le=1)] = 1
     """The share of the images with findings that an epoch shows; they overfit sooner than figures do."""
@@ -45,11 +55,37 @@ class HeadRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     least_modality_confidence: Share = 0.7
 
 
+class WriterRecipe(Schedule, frozen=True):
+    kind: Literal["grounded", "plain", "lstm", "transformer", "hierarchical"] = "grounded"
+    epochs: Annotated[int, Meta(ge=1)] = 15
+    learning_rate: Positive = 1e-3
+    width: Annotated[int, Meta(ge=8, le=4096)] = 256
+    layers: Annotated[int, Meta(ge=1, le=48)] = 2
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.2
+    grid: Annotated[int, Meta(ge=1, le=32)] = 4
+    embeddings: str | None = None
+    language_model: str | None = None
+    from_concepts: bool = False
+    from_labels: bool = False
+    letters_only: bool = False
+    beam: Annotated[int, Meta(ge=1, le=32)] = 3
+    longest: Annotated[int, Meta(ge=4, le=500)] = 70
+
+    def __post_init__(self) -> None:
+        if self.language_model and self.kind != "transformer":
+            raise ValueError('writer.language_model needs writer.kind = "transformer"')
+
+    @property
+    def is_neural(self) -> bool:
+        return self.kind in ("lstm", "transformer", "hierarchical")
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     encoder: EncoderRecipe = EncoderRecipe()
     tuning: Tuning = Tuning()
     heads: HeadRecipe = HeadRecipe()
+    writer: WriterRecipe = WriterRecipe()
     not_radiology: str | None = None
     """A folder of photographs and documents. With it triage is trained too; without, the starter's is carried."""
 
@@ -63,6 +99,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
         settings["encoder"]["name"] = public_name(self.encoder.name)
         settings["tuning"]["teachers"] = [public_name(name) for name in self.tuning.teachers]
         settings["not_radiology"] = self.not_radiology and public_name(self.not_radiology)
+        for key in ("embeddings", "language_model"):
+            settings["writer"][key] = settings["writer"][key] and public_name(settings["writer"][key])
         return settings
 
 

@@ -19,12 +19,15 @@ from wetread.model.bundle import Bundle, Head, check_destination, load_bundle, s
 from wetread.model.manifest import DataInfo, EncoderInfo, Manifest, Triage
 from wetread.model.triage import TRIAGE_LABELS, impressions_of
 from wetread.storage.progress import Progress
-from wetread.training import thresholds
-from wetread.training.examples import Examples, decode_pixels, encode_with, usable_files
+from wetread.training import loop, thresholds
+from wetread.training.cache import checkpoint_path
+from wetread.training.examples import Examples, decode_pixels, encode_regions, encode_with, usable_files
 from wetread.training.linear import fit_head
 from wetread.training.recipe import STARTER_ENCODER, Recipe
 from wetread.training.scope import finding_scope, lateral_rows
 from wetread.training.targets import LEAST_GROUPS, Targets, concept_targets, finding_targets, triage_targets
+from wetread.training.writers.fitting import WriterParts, add_neural, fit_grounded
+from wetread.training.writers.texts import written_cases
 
 _LICENCE = "Non-commercial research only. Not for diagnosis. The licences of its training data also apply."
 _LEAST_RADIOLOGY = 0.5
@@ -38,7 +41,6 @@ class _Parts:
     files: dict[str, bytes]
     heads: dict[str, Head] = field(default_factory=dict)
     history: list[dict[str, float]] = field(default_factory=list)
-    checkpoint: Path | None = None
 
 
 def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[Path], progress: Progress) -> Manifest:
@@ -62,13 +64,23 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[
     if recipe.tuning.epochs:
         examples, pixels = decode_pixels(files, recipe.stored_size, progress)
     scope = finding_scope(examples, impressions)
-    targets = _targets(examples, lateral_rows(examples, impressions, scope), recipe)
+    is_lateral = lateral_rows(examples, impressions, scope)
+    targets = _targets(examples, is_lateral, recipe)
+    fingerprints = [examples.fingerprint(site) for site in np.unique(examples.sites)]
+    runs = {
+        stage: loop.Run(recipe.seed, checkpoint_path(stage, recipe, fingerprints), progress)
+        for stage in ("encoder", "writer")
+    }
 
     if starter and keeps_encoder:
         parts = _Parts(starter.manifest.encoder, dict(starter.files))
     else:
-        parts = _new_encoder(recipe, pixels, examples, targets, names, progress)
-        examples, features = encode_with(examples.files, parts.files[bundles.ENCODER], parts.encoder, progress)
+        parts = _new_encoder(recipe, pixels, examples, targets, names, runs["encoder"])
+    graph, sights = parts.files[bundles.ENCODER], None
+    if recipe.writer.is_neural:
+        examples, features, sights = encode_regions(examples.files, graph, parts.encoder, recipe.writer.grid, progress)
+    elif not (starter and keeps_encoder):
+        examples, features = encode_with(examples.files, graph, parts.encoder, progress)
     if starter:
         parts.heads["triage"] = starter.heads["triage"]
         parts.files |= {} if keeps_encoder else {bundles.TRIAGE_ENCODER: starter.files[bundles.ENCODER]}
@@ -86,6 +98,14 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[
     vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets["concepts"], examples, names)
     uncalibrated = msgspec.structs.replace(scope, rules=thresholds.first_rules(targets, examples))
     findings, finding_figures = thresholds.calibrate_findings(logits, impressions, uncalibrated, examples)
+    writer, written = WriterParts(), written_cases(examples, is_lateral)
+    if written and recipe.writer.kind != "plain":
+        progress.say("Learning the collection's wording.")
+        writer = fit_grounded(written, features, logits, vocabulary, findings)
+    if sights is not None:
+        if recipe.writer.from_labels or not written:
+            written = written_cases(examples, is_lateral, from_labels=True)
+        add_neural(writer, written, sights, logits, parts.heads, recipe.writer, runs["writer"])
     usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
     least_radiology = thresholds.radiology_threshold(impressions, examples, usual)
     manifest = Manifest(
@@ -99,19 +119,22 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[
         ),
         vocabulary=vocabulary,
         findings=findings,
+        writing=writer.writing,
+        gives_back_text=recipe.writer.is_neural,
         data=[_data_info(collection, site, examples) for site, collection in enumerate(collections)],
         inherited=starter.manifest.data if starter and uses_starter else [],
         validation={
             **thresholds.concept_figures(logits["concepts"], impressions, vocabulary, examples),
             **thresholds.triage_figures(impressions, examples, least_radiology),
             **finding_figures,
+            **writer.figures,
         },
-        history=parts.history,
+        history=parts.history or writer.history,
     )
     save_splits(collections, splits_path(output))
-    save_bundle(Bundle(manifest, parts.heads, parts.files), output)
-    if parts.checkpoint:
-        parts.checkpoint.unlink(missing_ok=True)
+    save_bundle(Bundle(manifest, parts.heads | writer.heads, parts.files | writer.files), output)
+    for run in runs.values():
+        run.checkpoint.unlink(missing_ok=True)
     return manifest
 
 
@@ -145,12 +168,12 @@ def _new_encoder(
     examples: Examples,
     targets: Mapping[str, Targets],
     names: Mapping[str, str],
-    progress: Progress,
+    run: loop.Run,
 ) -> _Parts:
     # timm and the exporter take seconds to import, which fitting heads alone can do without.
     from wetread.training.encoders import load_encoder
     from wetread.training.exporting import export_encoder
-    from wetread.training.tuning import checkpoint_path, tune_encoder
+    from wetread.training.tuning import tune_encoder
 
     torch.manual_seed(recipe.seed)
     encoder, size = load_encoder(recipe.encoder), recipe.encoder.size
@@ -164,12 +187,11 @@ def _new_encoder(
             targets=targets,
             concept_names=names,
             recipe=recipe,
-            progress=progress,
+            run=run,
         )
-        parts.checkpoint = checkpoint_path(recipe, examples)
         # The other heads score better when fitted afresh. Triage must keep what the spoilt and augmented images taught.
         parts.heads = {"triage": network.head("triage")} if "triage" in targets else {}
-    progress.say("Exporting the encoder.")
+    run.progress.say("Exporting the encoder.")
     parts.files = {
         bundles.ENCODER: export_encoder(encoder, size),
         bundles.TRAINABLE_ENCODER: encoder.trainable_weights(),

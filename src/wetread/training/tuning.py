@@ -1,32 +1,24 @@
 """Tuning an encoder on every task at once."""
 
-import hashlib
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from wetread.domain import Pixels
-from wetread.storage.progress import Progress
+from wetread.training import loop
 from wetread.training.batches import Lessons
-from wetread.training.cache import cache_folder
 from wetread.training.distillation import relabel_guesses, teacher_features
 from wetread.training.encoders import TorchEncoder
 from wetread.training.examples import NOT_RADIOLOGY, Examples
-from wetread.training.loop import Network, tune
 from wetread.training.recipe import Recipe
+from wetread.training.tagger import Tagger
 from wetread.training.targets import Targets, word_targets
 
 _NOT_RADIOLOGY_SHOWN = 0.3
 _LATERAL_SHOWN = 0.8
 _SIDE = re.compile(r"\b(left|right)\b", re.IGNORECASE)
-
-
-def checkpoint_path(recipe: Recipe, examples: Examples) -> Path:
-    data = [examples.fingerprint(site) for site in np.unique(examples.sites)]
-    return cache_folder() / f"checkpoint-{hashlib.sha256(repr((recipe, data)).encode()).hexdigest()[:16]}.pt"
 
 
 def tune_encoder(
@@ -37,12 +29,12 @@ def tune_encoder(
     targets: Mapping[str, Targets],
     concept_names: Mapping[str, str],
     recipe: Recipe,
-    progress: Progress,
-) -> tuple[Network, list[dict[str, float]]]:
+    run: loop.Run,
+) -> tuple[Tagger, list[dict[str, float]]]:
     """The tuned network and each epoch's losses. With teachers, doubtful labels in `targets` are filled in."""
     taught = np.zeros((len(examples.rows), 0), np.float32)
     if recipe.tuning.teachers:
-        taught = teacher_features(recipe.tuning.teachers, examples, progress).astype(np.float32)
+        taught = teacher_features(recipe.tuning.teachers, examples, run.progress).astype(np.float32)
         for task in targets.keys() & {"triage", "concepts"}:
             relabel_guesses(targets[task], taught, examples, recipe.heads.least_modality_confidence)
 
@@ -51,6 +43,7 @@ def tune_encoder(
     has_side = np.array([not sided.isdisjoint(row.case.concepts or ()) for row in examples.rows])
     share = recipe.tuning.finding_share
     lessons = Lessons(
+        recipe=recipe,
         pixels=pixels,
         targets={**targets, "words": word_targets(examples)},
         taught=taught,
@@ -64,5 +57,5 @@ def tune_encoder(
         may_flip=~(is_frontal | has_side),
     )
     torch.manual_seed(recipe.seed)
-    network = Network(encoder, lessons, recipe)
-    return network, tune(network, lessons, recipe, checkpoint_path(recipe, examples), progress)
+    network = Tagger(encoder, lessons, recipe)
+    return network, loop.train(network, lessons, recipe.tuning, run, fast=network.biases())

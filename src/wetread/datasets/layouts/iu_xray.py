@@ -30,6 +30,7 @@ _VIEWS = {"frontal": PA, "lateral": SAGITTAL}
 class _Study:
     id: str = ""
     text: str = ""
+    impression: str = ""
     terms: list[str] = field(default_factory=list)
     split: Split | None = None
     named_images: set[str] = field(default_factory=set)
@@ -71,6 +72,7 @@ def load(inventory: Inventory) -> Collection | None:
             split=study.split,
             findings=mesh_findings(study.terms),
             text=study.text,
+            impression=study.impression,
             keywords=mesh_keywords(study.terms),
         )
         collection.add(case)
@@ -109,7 +111,9 @@ def _read_kaggle(inventory: Inventory, studies: dict[int, _Study]) -> bool:
     for row in read_table(table, {"uid": (), "mesh": (), "findings": ()}) if table else []:
         if not row["uid"].isdecimal() or int(row["uid"]) in studies:
             raise CollectionError(f"{row.place}: the uid '{row['uid']}' is repeated, or is not a study number")
-        studies[int(row["uid"])] = _Study(text=row["findings"] or row["impression"], terms=row["mesh"].split(";"))
+        studies[int(row["uid"])] = _Study(
+            text=row["findings"] or row["impression"], impression=row["impression"], terms=row["mesh"].split(";")
+        )
     return table is not None
 
 
@@ -129,6 +133,7 @@ def _read_open_i(inventory: Inventory, studies: dict[int, _Study], collection: C
         sections = {part.get("Label"): (part.text or "").strip() for part in root.iter("AbstractText")}
         studies[int(number[1])] = _Study(
             text=sections.get("FINDINGS") or sections.get("IMPRESSION", ""),
+            impression=sections.get("IMPRESSION", ""),
             terms=[term.text or "" for term in root.iterfind("MeSH/major")],
             named_images={_key(image.get("id", "")) for image in root.iter("parentImage")},
         )

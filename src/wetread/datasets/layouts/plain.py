@@ -21,6 +21,7 @@ _OPTIONAL = {
     "patient": ("patient_id", "patientid", "subject_id", "subject", "group", "article", "pmcid"),
     "split": ("set", "subset", "partition"),
     "findings": ("labels", "label", "finding", "finding_labels"),
+    "impression": (),
     "view": ("projection", "view_position"),
 }
 _VIEWS = {"ap": AP, "pa": PA, "lateral": SAGITTAL, "lat": SAGITTAL, "ll": SAGITTAL, "rl": SAGITTAL}
@@ -49,6 +50,7 @@ def load(table: Path) -> Collection | None:
             else None,
             findings=finding_columns.of(study_rows),
             text=next((row["caption"] for row in study_rows if row["caption"]), ""),
+            impression=next((row["impression"] for row in study_rows if row["impression"]), ""),
         )
         collection.add(case)
     return collection

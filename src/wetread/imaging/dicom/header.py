@@ -8,8 +8,8 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import UID
 
-from wetread.domain import Acquisition, Floats, UnreadableError, concepts
-from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of
+from wetread.domain import Acquisition, Clinical, Floats, UnreadableError, concepts
+from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of, values_of
 
 _MODALITIES = {
     **dict.fromkeys(("CR", "DX", "MG", "RG", "IO", "PX", "RF"), concepts.XRAY),
@@ -42,6 +42,9 @@ _BODY_PARTS = {
 _VIEWS = {"AP": concepts.AP, "PA": concepts.PA, **dict.fromkeys(("LL", "RL", "LAT", "LATERAL"), concepts.SAGITTAL)}
 _PLANES = (concepts.SAGITTAL, concepts.CORONAL, concepts.AXIAL)
 _LEAST_ALIGNMENT = 0.85  # cosine; anything further from an axis is oblique
+_REASONS = (
+    *("ReasonForTheRequestedProcedure", "ReasonForStudy", "AdmittingDiagnosesDescription", "AdditionalPatientHistory"),
+)
 _HUMAN = re.compile(r"homo sapiens|human|^$", re.IGNORECASE)
 
 
@@ -57,6 +60,7 @@ class Header:
     acquisition: Acquisition
     is_scout: bool
     not_an_image: str | None
+    clinical: Clinical
 
 
 def read_header(source: Path | Dataset) -> Header:
@@ -72,7 +76,17 @@ def read_header(source: Path | Dataset) -> Header:
             acquisition=acquisition_of(dataset),
             is_scout=bool(re.search("LOCALIZER|SCOUT|TOPOGRAM", text_of(dataset, "ImageType"))),
             not_an_image=_why_not_an_image(dataset),
+            clinical=_clinical(dataset),
         )
+
+
+def _clinical(dataset: Dataset) -> Clinical:
+    age, born, examined = (text_of(dataset, name) for name in ("PatientAge", "PatientBirthDate", "StudyDate"))
+    if not age and re.fullmatch(r"\d{16}", born + examined) and len(born) == len(examined):
+        age = str((int(examined) - int(born)) // 10_000 or "")
+    requests = [dataset, *values_of(dataset, "RequestAttributesSequence")]
+    reasons = (text for name in _REASONS for request in requests if (text := text_of(request, name)))
+    return Clinical.found(age, text_of(dataset, "PatientSex"), next(reasons, ""))
 
 
 def frame_count(dataset: Dataset) -> int:

@@ -1,0 +1,1 @@
+"""Captions and draft reports, and the check that a reading supports them."""

@@ -1,0 +1,139 @@
+"""Choosing a collection's sentences for a study, by their expected agreement with the reports of similar images.
+
+A bundle holds no report. It holds a head that predicts, from the image, the chance that each common word sequence
+is in the report. The draft is the set of supported sentences that is expected to share the most of them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wetread.domain import Floats, Sentence
+from wetread.language.statements import Statement, read_statement
+from wetread.model.manifest import ReportStyle
+from wetread.model.writing import wording
+from wetread.model.writing.grounds import Grounds, is_hedged
+
+_WORTH = (1.0, 1.6, 2.4, 3.4)  # of a match, by its length: a longer one is rarer, so it counts for more in BLEU
+_BEAM = 6
+MOST_REPEATS = 9
+
+
+def words_of(sentence: str) -> list[str]:
+    return [*re.findall(r"[\w-]+", sentence.lower()), "."]
+
+
+def grams_of(words: Sequence[str]) -> Counter[str]:
+    """Sequences of up to four words, counting the full stop that comes before."""
+    words = [".", *words]
+    return Counter(
+        " ".join(words[start : start + length])
+        for length in range(1, len(_WORTH) + 1)
+        for start in range(length == 1, len(words) - length + 1)
+    )
+
+
+class _Draft(NamedTuple):
+    worth: float
+    chosen: frozenset[int]
+    counts: NDArray[np.intp]
+    """How often it has each word sequence."""
+    is_open: NDArray[np.bool_]
+    """The sentences that may still join it."""
+
+
+class Consensus:
+    def __init__(self, style: ReportStyle, findings: Sequence[str]) -> None:
+        self._pool = _pool(style, findings)
+        self._texts, statements = list(self._pool), list(self._pool.values())
+        self._stating: dict[tuple[str, bool], list[int]] = {}
+        for place, statement in enumerate(statements):
+            for name in statement.positive:
+                self._stating.setdefault((name, name in statement.doubts), []).append(place)
+        self._repeats = np.array([[not a.topics.isdisjoint(b.topics) for b in statements] for a in statements], bool)
+        np.fill_diagonal(self._repeats, True)
+
+        numbers = {gram: number for number, gram in enumerate(dict.fromkeys(style.grams))}
+        seen: Counter[str] = Counter()
+        outputs = []
+        for gram in style.grams:
+            seen[gram] = min(seen[gram] + 1, MOST_REPEATS)
+            outputs.append((numbers[gram], seen[gram], min(gram.count(" "), len(_WORTH) - 1)))
+        self._output_gram, self._output_repeat, lengths = np.reshape(outputs, (-1, 3)).astype(np.intp).T
+        self._output_worth = np.take(_WORTH, lengths)
+        self._grams = len(numbers)
+        entries = [
+            (place, numbers[gram], count)
+            for place, text in enumerate(self._texts)
+            for gram, count in grams_of(words_of(text)).items()
+            if gram in numbers
+        ]
+        self._sentence, self._gram, self._count = np.reshape(entries, (-1, 3)).astype(np.intp).T
+        self._bounds = np.searchsorted(self._sentence, np.arange(len(statements) + 1))
+        self._lengths = np.array([len(words_of(text)) for text in self._texts])
+
+    def choose(self, chances: Floats, grounds: Grounds, word_cost: float) -> list[Sentence]:
+        """A sentence for each present finding, and the denials that are worth more than their words cost."""
+        worth = np.zeros((self._grams, MOST_REPEATS + 1))
+        worth[self._output_gram, self._output_repeat] = chances.clip(0, 1) * self._output_worth
+        worth = worth.cumsum(axis=1).ravel()
+        rows, costs = self._gram * (MOST_REPEATS + 1), word_cost * self._lengths
+
+        def gains(draft: _Draft) -> Floats:
+            before = draft.counts[self._gram]
+            added = worth[rows + np.minimum(before + self._count, MOST_REPEATS)] - worth[rows + before]
+            return np.bincount(self._sentence, added, len(costs)) - costs
+
+        allowed = np.array([grounds.allow(statement) for statement in self._pool.values()], bool)
+        denying = np.array([not statement.positive for statement in self._pool.values()], bool)
+        best = _Draft(0, frozenset(), np.zeros(self._grams, np.intp), allowed & denying)
+        for finding, _ in grounds.spoken("present"):
+            options = [place for place in self._stating.get((finding.name, is_hedged(finding)), ()) if allowed[place]]
+            best = self._with(best, options[gains(best)[options].argmax()], 0) if options else best
+        beam = [best]
+        while beam:
+            longer: dict[frozenset[int], tuple[float, int, _Draft]] = {}
+            for draft in beam:
+                gain = gains(draft) * draft.is_open
+                for place in np.argsort(-gain, kind="stable")[:_BEAM].tolist():
+                    if gain[place] > 0:
+                        longer.setdefault(draft.chosen | {place}, (draft.worth + gain[place], place, draft))
+            ranked = sorted(longer.values(), key=lambda option: -option[0])[:_BEAM]
+            beam = [self._with(draft, place, total) for total, place, draft in ranked]
+            best = max([best, *beam[:1]], key=lambda draft: draft.worth)
+        texts = [self._texts[place] for place in sorted(best.chosen)]
+        return [Sentence(text=text, supports=grounds.supports(self._pool[text])) for text in texts]
+
+    def _with(self, draft: _Draft, place: int, worth: float) -> _Draft:
+        entries, counts = slice(*self._bounds[place : place + 2]), draft.counts.copy()
+        counts[self._gram[entries]] = np.minimum(counts[self._gram[entries]] + self._count[entries], MOST_REPEATS)
+        return _Draft(worth, draft.chosen | {place}, counts, draft.is_open & ~self._repeats[place])
+
+
+def _pool(style: ReportStyle, findings: Sequence[str]) -> dict[str, Statement]:
+    """The collection's sentences are read back here, whatever training made of them."""
+    composed = [
+        text
+        for phrase in style.phrases
+        if (statement := read_statement(phrase))
+        for name in statement.affirms
+        for hedged in (False, True)
+        for text in wording.assertions(name, phrase, hedged=hedged)
+    ]
+    pool = {
+        text: statement
+        for text in [*style.sentences, *composed]
+        if (statement := read_statement(text))
+        and len(statement.positive) + bool(statement.denies) == 1
+        and (not statement.doubts or "possible" in text.lower())
+    }
+    for name in findings:
+        own = frozenset({name})
+        for hedged in (False, True):
+            statement = Statement(doubts=own, topics=own) if hedged else Statement(affirms=own, topics=own)
+            pool |= dict.fromkeys(wording.assertions(name, wording.phrase_of(name), hedged=hedged), statement)
+    return pool

@@ -1,0 +1,1 @@
+"""Learning to write: a collection's style for the grounded writer, and the neural writers."""

@@ -1,0 +1,81 @@
+"""Giving a bundle the writer that its recipe asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from wetread.domain import CollectionError, Floats
+from wetread.model.bundle import Head
+from wetread.model.calibration import sigmoid
+from wetread.model.findings import FindingDecider
+from wetread.model.manifest import Findings, Vocabulary, Writing
+from wetread.model.writing.grounds import Grounds
+from wetread.training import loop
+from wetread.training.recipe import WriterRecipe
+from wetread.training.writers import style
+from wetread.training.writers.texts import Written
+
+
+@dataclass
+class WriterParts:
+    writing: Writing = field(default_factory=Writing)
+    heads: dict[str, Head] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+def fit_grounded(
+    written: Sequence[Written],
+    features: Floats,
+    logits: Mapping[str, Floats],
+    vocabulary: Vocabulary,
+    findings: Findings,
+) -> WriterParts:
+    parts = WriterParts()
+    reports = [case for case in written if case.is_report and findings.rules]
+    if learnt := style.learn_reports(reports, features):
+        decider = FindingDecider(findings.rules)
+        held_back = [
+            (
+                case,
+                Grounds(decider.decide(*(logits[v][case.rows.get(v, [])] for v in ("frontal", "lateral")), "balanced")),
+            )
+            for case in reports
+            if case.held_back
+        ]
+        report_style, parts.figures = style.settle_length(*learnt, held_back, features)
+        parts.writing, parts.heads = Writing(reports=report_style), learnt[1]
+    if captions := style.learn_captions([case for case in written if not case.is_report], features, vocabulary):
+        parts.writing = replace(parts.writing, captions=captions[0])
+        parts.heads |= captions[1]
+    return parts
+
+
+def add_neural(
+    parts: WriterParts,
+    written: Sequence[Written],
+    sights: Floats,
+    logits: Mapping[str, Floats],
+    heads: Mapping[str, Head],
+    recipe: WriterRecipe,
+    run: loop.Run,
+) -> None:
+    """It learns reports or captions, whichever there are more of."""
+    from wetread.training.writers.neural import Sources, export_writer, train_writer
+
+    are_reports = 2 * sum(case.is_report for case in written) > len(written)
+    written = [case for case in written if case.is_report == are_reports]
+    if sum(not case.held_back for case in written) < 2:
+        raise CollectionError(f"the {recipe.kind} writer needs captions, reports or finding labels to learn from")
+    tasks = ("concepts", "frontal")
+    sources = Sources(
+        sights=sights,
+        tags=sigmoid(np.hstack([logits[task] for task in tasks])),
+        tag_weights=np.hstack([heads[task].weight[: sights.shape[2]] for task in tasks]),
+    )
+    network, info, parts.history = train_writer(written, sources, recipe, run)
+    run.progress.say("Exporting the writer.")
+    parts.writing, parts.files = replace(parts.writing, neural=info), export_writer(network)

@@ -1,0 +1,187 @@
+"""Learning a collection's way of putting things, for the grounded writer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+from msgspec.structs import replace
+
+from wetread.domain import Floats
+from wetread.domain.concepts import is_facet
+from wetread.evaluation.measures import Scorecard
+from wetread.evaluation.ngrams import NgramScores
+from wetread.evaluation.overlap import rouge_l
+from wetread.language.labeller import default_labeller
+from wetread.language.statements import read_statement
+from wetread.model.bundle import STYLE_WIDTH, Head
+from wetread.model.manifest import CaptionStyle, ReportStyle, Vocabulary
+from wetread.model.writing.caption import caption_units
+from wetread.model.writing.consensus import MOST_REPEATS, Consensus, grams_of, words_of
+from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.neural import VIEWS
+from wetread.model.writing.report import write_report
+from wetread.model.writing.wording import COUNTED, as_sentence, is_plural
+from wetread.model.writing.writer import gram_chances
+from wetread.training.linear import standardising
+from wetread.training.writers.texts import Written, common, sample
+
+_PENALTY = 8.0
+_MOST_SENTENCES, _MOST_CAPTION_WORDS, _MOST_FITTED, _MOST_CHECKED = 300, 300, 20_000, 400
+_USUAL_WORD_COST = 0.85
+_WORD_COSTS = (0.3, 0.5, 0.7, 0.85, 1.0, 1.3, 1.8)
+_AROUND_PHRASE = re.compile(
+    r"(?:there (?:is|are) )?"
+    r"(?:(?:an?|mild|minimal|moderate|severe|small|large|stable|unchanged|left|right|bilateral) )*"
+    r"(?P<phrase>.+?)(?: (?:is|are))?(?: again)?(?: (?:noted|seen|present|identified|demonstrated))?"
+)
+_VERB = re.compile(r"\b(is|are|appears?|shows?)\b")
+
+
+def learn_reports(written: Sequence[Written], features: Floats) -> tuple[ReportStyle, dict[str, Head]] | None:
+    """None if the reports have no sentence in common that can be vouched for."""
+    fitted = [case for case in written if not case.held_back]
+    sentences = _common_sentences(fitted, lambda case: case.sentences)[:_MOST_SENTENCES]
+    phrases = common((case, _finding_phrases(case)) for case in fitted)
+    if not sentences and not phrases:
+        return None
+    usable = {gram for text in [*sentences, *phrases] for gram in grams_of(words_of(text))}
+    fitted = list(sample(fitted, _MOST_FITTED))
+    found = [
+        {
+            (gram, repeat)
+            for gram, count in grams_of(_words(case.sentences)).items()
+            if gram in usable
+            for repeat in range(min(count, MOST_REPEATS))
+        }
+        for case in fitted
+    ]
+    outputs = sorted(common(zip(fitted, found, strict=True)))
+    impressions = _common_sentences(fitted, lambda case: case.impression)
+    style = ReportStyle(
+        sentences=sentences,
+        phrases=phrases,
+        impressions=[text for text in impressions if (said := read_statement(text)) and not said.topics],
+        places=_places(fitted),
+        grams=[gram for gram, _ in outputs],
+        word_cost=_USUAL_WORD_COST,
+    )
+    truth = np.array([[output in has for output in outputs] for has in found], np.float32)
+    return style, _gram_heads([case.features(features) for case in fitted], truth)
+
+
+def settle_length(
+    style: ReportStyle, heads: dict[str, Head], held_back: Sequence[tuple[Written, Grounds]], features: Floats
+) -> tuple[ReportStyle, dict[str, float]]:
+    """The style with the cost of a word at which drafts best match held-back reports, and their scores there."""
+    held_back = held_back[:: len(held_back) // (_MOST_CHECKED + 1) + 1]
+    if not held_back:
+        return style, {}
+    consensus = Consensus(style, sorted({name for _, grounds in held_back for name in grounds.findings}))
+    chances = [gram_chances(heads, case.features(features)) for case, _ in held_back]
+    references = [_words(case.sentences) for case, _ in held_back]
+    scores = {}
+    for cost in _WORD_COSTS:
+        reports = (
+            write_report(grounds, consensus.choose(chance, grounds, cost), style=style)
+            for chance, (_, grounds) in zip(chances, held_back, strict=True)
+        )
+        drafts = [_words([s.text for s in report.sentences if s.section == "findings"]) for report in reports]
+        card = Scorecard(len(drafts))
+        card.measures["bleu"] = NgramScores(references, drafts).bleu(4)
+        scores[cost] = card.flat()["bleu"], fmean(map(rouge_l, references, drafts))
+    best = max(scores, key=lambda cost: sum(scores[cost]))
+    figures = dict(zip(("report_bleu_4", "report_rouge_l"), scores[best], strict=True))
+    return replace(style, word_cost=best), {name: round(float(value), 4) for name, value in figures.items()}
+
+
+def learn_captions(
+    written: Sequence[Written], features: Floats, vocabulary: Vocabulary
+) -> tuple[CaptionStyle, dict[str, Head]] | None:
+    fitted = sample([case for case in written if not case.held_back], _MOST_FITTED)
+    found = [set(caption_units(" ".join(case.sentences))) for case in fitted]
+    units = common(zip(fitted, found, strict=True))[:_MOST_CAPTION_WORDS]
+    if not units:
+        return None
+    truth = np.array([[unit in has for unit in units] for has in found], np.float32)
+    inputs = np.array([next(iter(case.features(features).values())) for case in fitted])
+    mean, scale = standardising(inputs)
+    weight = _ridge((inputs - mean) / scale, truth) / scale[:, None]
+    names: dict[str, str] = {}
+    for cui, words in common((case, _concept_words(case)) for case in fitted):
+        if cui in vocabulary.names and not is_facet(cui):
+            names.setdefault(cui, words)
+    return CaptionStyle(units=units, names=names), {"words": Head(weight, truth.mean(axis=0) - mean @ weight)}
+
+
+def _words(sentences: Sequence[str]) -> list[str]:
+    return [word for sentence in sentences for word in words_of(sentence)]
+
+
+def _plain(sentence: str) -> str:
+    return " ".join(sentence.lower().split()).rstrip(". ")
+
+
+def _common_sentences(fitted: Sequence[Written], part: Callable[[Written], list[str]]) -> list[str]:
+    """Of those that differ only in their commas, the commonest."""
+    texts: dict[tuple[str, ...], str] = {}
+    for text in common((case, map(_plain, part(case))) for case in fitted):
+        said = read_statement(text)
+        # A present finding is composed from its phrase, unless the sentence has a verb of its own.
+        if said and (not said.positive or (_VERB.search(text) and not said.positive & COUNTED)):
+            texts.setdefault(tuple(words_of(text)), as_sentence(text))
+    return list(texts.values())
+
+
+def _finding_phrases(case: Written) -> Iterator[str]:
+    for sentence in case.sentences:
+        phrase = match["phrase"] if (match := _AROUND_PHRASE.fullmatch(_plain(sentence))) else ""
+        said = read_statement(phrase)
+        # "Effusions" would claim both sides.
+        if said and len(said.affirms) == 1 and not (said.denies or said.doubts or _VERB.search(phrase)):
+            yield from [] if is_plural(phrase) and said.affirms & COUNTED else [phrase]
+
+
+def _places(fitted: Sequence[Written]) -> dict[str, float]:
+    places = defaultdict(list)
+    for case in fitted:
+        for number, sentence in enumerate(case.sentences):
+            said = read_statement(sentence, strict=False)
+            for topic in said.topics if said else ():
+                places[topic].append((number + 0.5) / len(case.sentences))
+    return {topic: round(fmean(found), 3) for topic, found in sorted(places.items())}
+
+
+def _concept_words(case: Written) -> Iterator[tuple[str, str]]:
+    """How a caption spells its concepts, where that is a plain noun: no abbreviation, adjective or plural."""
+    text = " ".join(case.sentences)
+    for concept in default_labeller().label(text).concepts:
+        words = text[slice(*concept.span)] if concept.span else ""
+        if re.fullmatch(r"[a-z ]{4,}(?<!al)(?<!ic)(?<!ar)(?<!ary)(?<!ed)(?<!ous)(?<![^sui]s)", words):
+            yield concept.cui, words
+
+
+def _ridge(inputs: Floats, truth: Floats) -> Floats:
+    penalised = inputs.T @ inputs + _PENALTY * np.eye(inputs.shape[1], dtype=np.float32)
+    return np.linalg.solve(penalised, inputs.T @ (truth - truth.mean(axis=0)))
+
+
+def _gram_heads(studies: Sequence[dict[str, Floats]], truth: Floats) -> dict[str, Head]:
+    """A ridge regression on both views, cut to its strongest directions so that it stays small and quick."""
+    width = len(next(iter(studies[0].values())))
+    inputs, scalings = np.zeros((len(studies), len(VIEWS), width), np.float32), []
+    for column, view in enumerate(VIEWS):
+        rows = [row for row, study in enumerate(studies) if view in study]
+        seen = np.reshape([studies[row][view] for row in rows], (-1, width))
+        mean, scale = standardising(seen) if len(rows) > 1 else (np.zeros(width), np.full(width, np.inf))
+        inputs[rows, column] = (seen - mean) / scale
+        scalings.append((mean, scale))
+    weight = _ridge(flat := inputs.reshape(len(studies), -1), truth)
+    predicted = flat @ weight
+    strongest = np.linalg.eigh(predicted.T @ predicted)[1][:, ::-1][:, :STYLE_WIDTH]
+    directions = np.pad(strongest, ((0, 0), (0, STYLE_WIDTH - strongest.shape[1])))
+    heads = {"grams": Head(directions.T, truth.mean(axis=0))}
+    for view, part, (mean, scale) in zip(VIEWS, np.split(weight @ directions, len(VIEWS)), scalings, strict=True):
+        heads[f"style_{view}"] = Head(part / scale[:, None], -mean @ (part / scale[:, None]))
+    return heads
