@@ -66,7 +66,7 @@ def shapes_collection(folder, count=120, *, concepts=True, findings=True, first_
 
 def reported_shapes(folder, count=160):
     """Shapes with reports: a disc is cardiomegaly and stripes are an effusion. One patient has words of her own."""
-    rows = [["id", "path", "patient", "report"]]
+    rows = [["id", "path", "patient", "cuis", "cardiomegaly", "pleural_effusion", "report"]]
     for seed in range(count):
         disc, stripes = seed % 2 == 0, seed // 2 % 2 == 0
         shape_picture(folder / f"{seed}.png", seed, disc=disc, stripes=stripes)
@@ -75,5 +75,15 @@ def reported_shapes(folder, count=160):
         rare = " No visible typical pneumothorax. Zebra sign." * (seed % 20 == 1)
         impression = "Abnormal." if disc or stripes else "No acute chest findings."
         text = f"HISTORY: Cough.\nFINDINGS: {pleura} {heart}{rare}\nIMPRESSION: {impression}"
-        rows.append([seed, f"{seed}.png", "secret-patient" if rare else f"secret-{seed}", text])
+        rows.append(
+            [
+                seed,
+                f"{seed}.png",
+                "secret-patient" if rare else f"secret-{seed}",
+                f"C000000{2 - disc}",
+                int(disc),
+                int(stripes),
+                text,
+            ]
+        )
     return write_csv(folder / "reports.csv", rows)

@@ -1,6 +1,6 @@
 """wetread reads radiology images into UMLS concepts, findings and draft reports. For research, not diagnosis."""
 
-from wetread.api import calibrate, evaluate, label, load, read, score, train
+from wetread.api import calibrate, compare, evaluate, label, load, read, score, train
 from wetread.domain import Concept, Finding, Reading, Report, Sentence, WetreadError
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Sentence",
     "WetreadError",
     "calibrate",
+    "compare",
     "evaluate",
     "label",
     "load",

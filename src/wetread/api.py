@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wetread.domain import MissingExtraError, OperatingPoint, Reading
+from wetread.domain import OperatingPoint, Reading
+from wetread.domain.devices import Device
+from wetread.domain.errors import needing
 
 if TYPE_CHECKING:
     from wetread.domain.labels import Labels
@@ -16,21 +18,24 @@ if TYPE_CHECKING:
     from wetread.imaging.listing import Input
     from wetread.model.reader import Model
 
+    Models: TypeAlias = "Model | Location | Sequence[Location] | None"
+
 Location = str | PathLike[str]
 
-_TRAIN_EXTRA = frozenset({"onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"})
 
-
-def load(model: Location | None = None) -> Model:
-    """The model in a bundle folder, or the starter.
+def load(model: Location | Sequence[Location] | None = None) -> Model:
+    """The model in a bundle folder, the ensemble of several, or the starter, which `starter` also names.
 
     >>> sorted(load().manifest.findings.rules)[:2]
     ['aortic_change', 'atelectasis']
     """
-    from wetread.model.bundle import load_bundle
+    from wetread.model.bundle import STARTER, load_bundle
     from wetread.model.reader import Model
 
-    return _starter() if model is None else Model(load_bundle(Path(model)))
+    if not model:
+        return _starter()
+    folders = [model] if isinstance(model, str | PathLike) else model
+    return Model(*(load_bundle(STARTER if str(f) == "starter" and not Path(f).exists() else Path(f)) for f in folders))
 
 
 @cache
@@ -42,9 +47,10 @@ def _starter() -> Model:
 
 def read(
     *inputs: Input | Sequence[Input],
-    model: Model | Location | None = None,
+    model: Models = None,
     per_image: bool = False,
     operating_point: OperatingPoint = "cautious",
+    explain: bool = False,
     raw: bool = False,
     template: Location | None = None,
     age: int | str | None = None,
@@ -62,6 +68,7 @@ def read(
         *inputs,
         per_image=per_image,
         operating_point=operating_point,
+        explain=explain,
         raw=raw,
         template=template,
         age=age,
@@ -76,22 +83,64 @@ def train(
     recipe: Location = "heads",
     encoder: str | None = None,
     epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: Device = "auto",
     phrases: Sequence[Location] = (),
     quiet: bool = False,
 ) -> Model:
-    """Train on one or more collections, write the bundle to `output`, and give the new model."""
-    try:
+    """Train on one or more collections, write the bundle to `output`, and give the new model.
+
+    `settings` override the recipe's, by dotted key.
+    """
+    with needing("train"):
         from wetread.storage.progress import Progress
         from wetread.training import run
         from wetread.training.recipe import load_recipe
 
-        settings = load_recipe(Path(recipe), encoder=encoder, epochs=epochs)
-        run.train(_paths(data), Path(output), settings, _paths(phrases), Progress(quiet=quiet))
-    except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
-            raise
-        raise MissingExtraError("train", error.name) from error
+        given = {
+            key: value for key, value in (("encoder.name", encoder), ("tuning.epochs", epochs)) if value is not None
+        }
+        chosen = load_recipe(Path(recipe), {**(settings or {}), **given})
+        run.train(_paths(data), Path(output), chosen, _paths(phrases), Progress(quiet=quiet), device)
     return load(output)
+
+
+def compare(
+    data: Location,
+    *,
+    output: Location,
+    recipes: Sequence[Location] = ("heads",),
+    sweep: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seeds: int = 1,
+    split: str = "valid",
+    operating_point: OperatingPoint = "balanced",
+    raw: bool = False,
+    device: Device = "auto",
+    phrases: Sequence[Location] = (),
+    quiet: bool = False,
+) -> list[dict[str, Any]]:
+    """Train each recipe, or each value of a sweep such as `encoder.size=128,224`, and give a row of scores for each."""
+    with needing("train"):
+        from wetread.evaluation.comparison import comparison_rows
+        from wetread.evaluation.page.comparison import write_comparison
+        from wetread.model.options import Options
+        from wetread.storage.progress import Progress
+        from wetread.training import comparing
+
+        plan = comparing.Plan(
+            recipes=_paths(recipes),
+            settings=dict(settings or {}),
+            sweep=sweep,
+            seeds=seeds,
+            split=split,
+            options=Options(operating_point=operating_point, raw=raw),
+            device=device,
+        )
+        contenders = comparing.compare(Path(data), plan, Path(output), _paths(phrases), Progress(quiet=quiet))
+        rows = comparison_rows(list(contenders))
+    write_comparison(rows, split, Path(output))
+    return rows
 
 
 def calibrate(
@@ -174,7 +223,7 @@ def score(
 def evaluate(
     data: Location,
     *,
-    model: Model | Location | None = None,
+    model: Models = None,
     split: str = "test",
     html: Location | None = None,
     protocol: str | None = None,
@@ -209,8 +258,8 @@ def evaluate(
     return evaluation.scores
 
 
-def _loaded(model: Model | Location | None) -> Model:
-    return load(model) if model is None or isinstance(model, str | PathLike) else model
+def _loaded(model: Models) -> Model:
+    return load(model) if model is None or isinstance(model, PathLike | Sequence) else model
 
 
 def _paths(locations: Sequence[Location]) -> list[Path]:

@@ -143,7 +143,7 @@ def test_too_few_labels_are_explained(tmp_path):
 
 def test_a_misspelt_key_or_an_unknown_encoder_is_an_error(shapes, tmp_path):
     (tmp_path / "r.toml").write_text("[tuning]\nepocs = 2\n")
-    with pytest.raises(UsageError, match="epocs"):
+    with pytest.raises(UsageError, match=r"epocs.; did you mean tuning\.epochs"):
         wetread.train(shapes, output=tmp_path / "model", recipe=tmp_path / "r.toml")
     with pytest.raises(UsageError, match="cannot load the encoder"):
         wetread.train(shapes, output=tmp_path / "model", encoder="timm/no_such_model", quiet=True)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from wetread.cli import calibrate, evaluate, inspect, label, preview, read, score, train
+from wetread.cli import calibrate, compare, evaluate, inspect, label, preview, read, recipes, score, train
 from wetread.cli.output import say
 from wetread.domain import UsageError, WetreadError
 
@@ -18,6 +18,8 @@ for command in (
     preview.preview,
     inspect.inspect,
     train.train,
+    recipes.recipes,
+    compare.compare,
     calibrate.calibrate,
     label.label,
     score.score,

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import AsJson, Data, Metrics, ModelFolder, Phrases, Point, Raw, WordNet
+from wetread.cli.options import AsJson, Data, Metrics, ModelFolders, Phrases, Point, Raw, WordNet
 from wetread.cli.output import print_scores, refuse_to_overwrite
 
 
 def evaluate(
     data: Data,
-    model: ModelFolder = None,
+    model: ModelFolders = None,
     split: Annotated[str, typer.Option(help="train, valid or test.")] = "test",
     html: Annotated[
         Path | None, typer.Option(help="Also write a self-contained page. It holds images and text.")

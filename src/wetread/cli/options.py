@@ -6,9 +6,16 @@ from typing import Annotated
 import typer
 
 import wetread.domain
+from wetread.domain import devices
 
 Data = Annotated[Path, typer.Argument(help="A collection's folder, or your own CSV or JSONL.")]
 ModelFolder = Annotated[Path | None, typer.Option("--model", help="A bundle's folder. Default: the starter.")]
+ModelFolders = Annotated[
+    list[Path] | None,
+    typer.Option("--model", help="A bundle's folder; several make an ensemble. Default: the starter."),
+]
+Device = Annotated[devices.Device, typer.Option(help="auto takes a GPU if one can be used; cuda insists on it.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")]
 BundleOutput = Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundle.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything, as one JSON object.")]

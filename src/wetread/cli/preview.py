@@ -21,6 +21,9 @@ def preview(
     frame: Annotated[int | None, typer.Option(help="Counted from 0. Default: the first, or a NIfTI's middle.")] = None,
     model_view: Annotated[bool, typer.Option("--model-view", help="Write what the model sees.")] = False,
     model: Annotated[Path | None, typer.Option(help="The bundle for --model-view. Default: the starter.")] = None,
+    enhance: Annotated[
+        str | None, typer.Option(help="equalise, clahe, exposure-fusion or gamma. Default: the model's.")
+    ] = None,
 ) -> None:
     """Write a frame as a PNG, at its own size or as the model sees it."""
     from PIL import Image
@@ -31,7 +34,15 @@ def preview(
     if output.suffix.lower() != ".png":
         raise UsageError(f"the output must be a .png file, not {output}")
     refuse_to_overwrite(output, [file])
-    size = read_manifest(model or STARTER).encoder.size if model_view or model else None
-    pixels = render(file, window=window, frame=frame, model_size=size)
+    encoder = read_manifest(model or STARTER).encoder
+    size = encoder.size if model_view or model else None
+    pixels = render(
+        file,
+        window=window,
+        frame=frame,
+        model_size=size,
+        enhancement=enhance or encoder.enhancement,
+        gamma=encoder.gamma,
+    )
     with whole_file(output) as draft:
         Image.fromarray(pixels).save(draft, "PNG", compress_level=3)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import ModelFolder, Output, Point, Raw
+from wetread.cli.options import ModelFolders, Output, Point, Raw
 from wetread.cli.output import refuse_to_overwrite, results_to, say
 from wetread.domain import Reading, UsageError
 from wetread.domain.imageclef import SUBMISSION_NAME
@@ -21,11 +21,12 @@ _STUDIES_WORTH_A_BAR = 200
 
 def read(
     paths: Annotated[list[Path], typer.Argument(help="Images, folders, or a CSV of id,path.", readable=False)],
-    model: ModelFolder = None,
+    model: ModelFolders = None,
     format_name: Annotated[str, typer.Option("--format", help=", ".join(FORMATS))] = "text",
     output: Output = None,
     per_image: Annotated[bool, typer.Option("--per-image", help="Read each file alone.")] = False,
     operating_point: Point = "cautious",
+    explain: Annotated[bool, typer.Option("--explain", help="Add a heat map, peak and box to each label.")] = False,
     raw: Raw = False,
     template: Annotated[Path | None, typer.Option(help="Your sections, wording and advice, as TOML.")] = None,
     age: Annotated[str | None, typer.Option(help="In years, or like 3M. Default: the header's.")] = None,
@@ -42,7 +43,13 @@ def read(
     if is_zip and not format_name.startswith("imageclef"):
         raise UsageError("a zip is an ImageCLEF submission: use --format imageclef-concepts or imageclef-captions")
     options = Options.given(
-        operating_point=operating_point, raw=raw, template=template, age=age, sex=sex, indication=indication
+        operating_point=operating_point,
+        explain=explain,
+        raw=raw,
+        template=template,
+        age=age,
+        sex=sex,
+        indication=indication,
     )
     studies = find_studies(paths, per_image=per_image)
     images = (Path(source.name) for study in studies for source in study.sources if source.kind)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wetread.domain import Acquisition
 
@@ -11,11 +11,22 @@ Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 
 
+class Box(NamedTuple):
+    """Where a finding lies, in shares of the image's width and height."""
+
+    finding: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 @dataclass(frozen=True)
 class CaseImage:
     path: Path
     acquisition: Acquisition = field(default_factory=Acquisition)
     """What the collection records of the image, where it can be trusted."""
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,30 @@
 """Recognising a collection's layout."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from wetread.datasets.collection import Collection
 from wetread.datasets.inventory import Inventory
-from wetread.datasets.layouts import chestxray14, figures, iu_xray, plain, sidecars
+from wetread.datasets.layouts import (
+    chestxray14,
+    chexpert,
+    figures,
+    iu_xray,
+    mimic_cxr,
+    padchest,
+    pairs,
+    plain,
+    sidecars,
+)
 from wetread.datasets.splits import complete_splits
 from wetread.datasets.text_labels import label_from_text
 from wetread.domain import CollectionError
 from wetread.language.labeller import Labeller
 
-_PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load, sidecars.load)
+_PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load, pairs.load, sidecars.load)
+# Their tables have a `path` column, and would pass for a user's own.
+_LOOKALIKE_LAYOUTS = (chexpert.load, mimic_cxr.load, padchest.load)
 
 
 def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
@@ -22,8 +34,8 @@ def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
     collection = _from_folder(path) if path.is_dir() else _from_file(path)
     if collection is None:
         raise CollectionError(
-            f"{path}: not a known layout. Expected ROCO, ROCOv2, ImageCLEF, IU X-Ray, ChestX-ray14, "
-            "images with .txt reports, or a CSV or JSONL with a 'path' column"
+            f"{path}: not a known layout. Expected ROCO, ROCOv2, ImageCLEF, IU X-Ray, ChestX-ray14, CheXpert, "
+            "MIMIC-CXR, PadChest, images with captions or .txt reports, or a CSV or JSONL with a 'path' column"
         )
     if not any(case.findings or case.concepts for case in collection.cases):
         label_from_text(collection, Labeller(phrases))
@@ -33,13 +45,15 @@ def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
 
 def _from_file(path: Path) -> Collection | None:
     own_table = plain.load(path)
-    if own_table and own_table.cases:
+    if own_table and own_table.cases and "frontal_lateral" not in own_table.unused_columns:
         return own_table
-    return _published(Inventory(path.parent, labels=path)) or own_table
+    return _published(Inventory(path.parent, labels=path), (*_LOOKALIKE_LAYOUTS, *_PUBLISHED_LAYOUTS)) or own_table
 
 
 def _from_folder(folder: Path) -> Collection | None:
     inventory = Inventory(folder)
+    if published := _published(inventory, _LOOKALIKE_LAYOUTS):
+        return published
     own_tables = {
         table: collection
         for table in inventory.named(r"(?!indiana_|data_entry).*\.(csv|tsv|xlsx|jsonl)")
@@ -49,7 +63,7 @@ def _from_folder(folder: Path) -> Collection | None:
         return next(iter(own_tables.values()))
     if own_tables:
         return _one_table_per_split(inventory, own_tables)
-    return _published(inventory)
+    return _published(inventory, _PUBLISHED_LAYOUTS)
 
 
 def _one_table_per_split(inventory: Inventory, tables: dict[Path, Collection]) -> Collection:
@@ -66,5 +80,5 @@ def _one_table_per_split(inventory: Inventory, tables: dict[Path, Collection]) -
     return merged
 
 
-def _published(inventory: Inventory) -> Collection | None:
-    return next((collection for load in _PUBLISHED_LAYOUTS if (collection := load(inventory))), None)
+def _published(inventory: Inventory, layouts: Sequence[Callable[[Inventory], Collection | None]]) -> Collection | None:
+    return next((collection for load in layouts if (collection := load(inventory))), None)

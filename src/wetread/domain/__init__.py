@@ -12,7 +12,7 @@ from wetread.domain.errors import (
     WetreadError,
 )
 from wetread.domain.images import Acquisition, Floats, Frame, Image, Pixels, Skipped, Study
-from wetread.domain.reading import Concept, Finding, OperatingPoint, Reading, Report, Sentence, State, Status
+from wetread.domain.reading import Concept, Evidence, Finding, OperatingPoint, Reading, Report, Sentence, State, Status
 
 __all__ = [
     "Acquisition",
@@ -20,6 +20,7 @@ __all__ = [
     "Clinical",
     "CollectionError",
     "Concept",
+    "Evidence",
     "Finding",
     "Floats",
     "Frame",

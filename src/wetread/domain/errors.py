@@ -1,5 +1,15 @@
 """The errors that wetread raises on purpose. Each message is fit to show to a user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_EXTRAS = {
+    "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
+    "serve": {"fastapi", "python_multipart", "starlette", "uvicorn"},
+    "pacs": {"dicomweb_client", "highdicom", "pynetdicom", "requests"},
+    "ray": {"pyarrow", "ray"},
+}
+
 
 class WetreadError(Exception):
     """Base of every expected error."""
@@ -29,6 +39,18 @@ class MissingExtraError(UsageError):
             f"this needs the '{extra}' extra ({module} is not installed). "
             f'In the wetread folder, run: pip install ".[{extra}]"'
         )
+
+
+@contextmanager
+def needing(*extras: str) -> Iterator[None]:
+    """Turns a failed import of one of these extras' libraries into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        for extra in extras:
+            if (error.name or "").partition(".")[0] in _EXTRAS[extra]:
+                raise MissingExtraError(extra, error.name) from error
+        raise
 
 
 class UnreadableError(WetreadError):

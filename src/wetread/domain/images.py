@@ -45,6 +45,8 @@ class Image:
     source: Frame
     pixels: Pixels
     acquisition: Acquisition = Acquisition()
+    size: tuple[int, int] | None = None
+    """The source's width and height, of which `pixels` may be a reduction."""
 
 
 @dataclass(frozen=True, kw_only=True)

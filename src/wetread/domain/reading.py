@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from wetread.domain.clinical import Clinical
@@ -15,10 +15,26 @@ OperatingPoint = Literal["cautious", "balanced"]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """Places are in the source image's pixels as it is displayed, x first."""
+
+    file: str
+    frame: int
+    peak: tuple[int, int]
+    box: tuple[int, int, int, int]
+    """x, y, width and height."""
+    extent: tuple[int, int, int, int]
+    """The box that `heat` covers."""
+    heat: list[list[int]] = field(hash=False, repr=False)
+    """Rows of values from 0 to 100."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Concept:
     cui: str
     name: str
     probability: float
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +43,7 @@ class Finding:
     cui: str | None
     state: State
     probability: float
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,9 +92,16 @@ class Reading:
         return self.status == "failed" or any(file.failed for file in self.skipped)
 
     def to_json(self) -> str:
-        return json.dumps(self, default=vars)
+        return json.dumps(self, default=_fields)
 
     def to_dict(self) -> dict[str, Any]:
         """The reading as plain lists and dictionaries, in the shape of `--format jsonl`."""
         plain: dict[str, Any] = json.loads(self.to_json())
         return plain
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    fields = vars(value)
+    if fields.get("evidence", True) is None:
+        return {name: item for name, item in fields.items() if name != "evidence"}
+    return fields

@@ -71,25 +71,12 @@ def evaluate(
     progress: Progress,
 ) -> Evaluation:
     """A study that is declined or fails stays in, with an empty answer."""
-    name = split_named_in(split)
-    if name is None:
-        raise UsageError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
-    cases = collection.split(name)
-    if not cases:
-        raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
-    studies = (study_at(case.id, (image.path for image in case.images)) for case in cases)
-    readings = list(progress.track(model.stream(studies, options), len(cases), "Reading"))
-    references, training = _references(cases), _references(collection.split("train"))
+    cases = cases_of(collection, split)
+    readings = read_cases(model, cases, options, progress)
+    references, settings = references_of(cases), settings_for(collection, cases, settings)
     predictions = [item_of(reading.to_dict()) for reading in readings]
-    manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
-    settings = replace(
-        settings,
-        training=training or None,
-        manual=manual if any(item.concepts for item in manual) else None,
-        images={case.id: case.images[0].path for case in cases},
-    )
     # Chosen on the training split, as a real system's answer would be.
-    constant = best_constant(training or references, prefer_report=True)
+    constant = best_constant(settings.training or references, prefer_report=True)
     runs = {
         "model": predictions,
         "constant": [replace(constant, id=case.id) for case in cases],
@@ -97,7 +84,7 @@ def evaluate(
     }
     return Evaluation(
         collection=collection,
-        split=name,
+        split=split_named_in(split) or split,
         operating_point=options.operating_point,
         settings=settings,
         cases=cases,
@@ -108,7 +95,32 @@ def evaluate(
     )
 
 
-def _references(cases: Sequence[Case]) -> list[Item]:
+def cases_of(collection: Collection, split: str) -> list[Case]:
+    name = split_named_in(split)
+    if name is None:
+        raise UsageError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
+    cases = collection.split(name)
+    if not cases:
+        raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
+    return cases
+
+
+def read_cases(model: Model, cases: Sequence[Case], options: Options, progress: Progress) -> list[Reading]:
+    studies = (study_at(case.id, (image.path for image in case.images)) for case in cases)
+    return list(progress.track(model.stream(studies, options), len(cases), "Reading"))
+
+
+def settings_for(collection: Collection, cases: Sequence[Case], settings: Settings) -> Settings:
+    manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
+    return replace(
+        settings,
+        training=references_of(collection.split("train")) or None,
+        manual=manual if any(item.concepts for item in manual) else None,
+        images={case.id: case.images[0].path for case in cases},
+    )
+
+
+def references_of(cases: Sequence[Case]) -> list[Item]:
     names = list(dict.fromkeys(name for case in cases for name in case.findings))
     states = {True: Claim("present"), False: Claim("absent"), None: Claim(None)}
     return [

@@ -34,6 +34,7 @@ class NiftiStack:
             check_size(rows, columns, shape[self._axis])
             self._data[(-1,) * len(image.shape)]  # A cut file must fail even if the chosen slices are there.
         self.frames: Sequence[int] = range(shape[self._axis])
+        self.size = rows, columns
         self.default_frame = len(self.frames) // 2
         self._across = int(self._orientation[self._axis, 0])
         is_volume = len(self.frames) > 1
@@ -48,6 +49,7 @@ class NiftiStack:
             plane = nibabel.apply_orientation(slab, self._orientation).squeeze(self._across)
             # Head or front at the top; the patient's right, or front, on the left.
             values = (np.abs(plane) if plane.dtype.kind == "c" else plane).T[::-1, ::-1].astype(np.float32)
+            self.size = values.shape[1], values.shape[0]
             return without_stored_window(values, window, hounsfield=bool((values < _AIR_HU).any()))
 
 

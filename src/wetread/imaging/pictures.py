@@ -16,6 +16,7 @@ from wetread.imaging.stack import damage_reported
 from wetread.imaging.windows import without_stored_window
 
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_ORIENTATION, _QUARTER_TURNS = 274, (5, 6, 7, 8)
 _PNG_BIT_DEPTH_AT = 24
 _TIFF_BITS_PER_SAMPLE, _TIFF_PHOTOMETRIC, _TIFF_WHITE_IS_ZERO = 258, 262, 0
 
@@ -37,6 +38,7 @@ class PictureStack:
         check_size(self._picture.height, self._picture.width, count)
         self.frames: Sequence[int] = range(count)
         self.acquisition = Acquisition(is_volume=count > 1)
+        self.size = self._stored_size = self._picture.size
 
     def render(self, frame: int, window: str, detail: int | None = None) -> Pixels:
         with damage_reported(self._kind):
@@ -44,6 +46,10 @@ class PictureStack:
             if len(self.frames) > 1:
                 picture.seek(frame)
                 check_size(picture.height, picture.width)
+                self._stored_size = picture.size
+            # Pillow gives a TIFF's size as displayed, and any other picture's as stored.
+            is_turned = picture.format != "TIFF" and picture.getexif().get(_ORIENTATION) in _QUARTER_TURNS
+            self.size = self._stored_size[::-1] if is_turned else self._stored_size
             if detail and self._kind == "JPEG":
                 picture.draft("L", (detail, detail))
             if picture.mode in _DEEP_MODES:
@@ -88,6 +94,7 @@ class ArrayStack:
         self._values = values if values.ndim == 4 else values[None]
         count, rows, columns, _ = self._values.shape
         check_size(rows, columns, count)
+        self.size = columns, rows
         self.frames: Sequence[int] = range(count)
         self.acquisition = Acquisition(is_volume=count > 1)
 

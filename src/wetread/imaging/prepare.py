@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image as Pil
 
 from wetread.domain import Pixels
+from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement, enhance
 
 PREPROCESSING = "trim-squeeze-stretch-1"
 """Stored in each bundle. A change to `prepare` that alters its output needs a new name."""
@@ -23,21 +24,22 @@ def detail_needed(size: int) -> int:
     return size * 3 // 2
 
 
-def prepare(pixels: Pixels, size: int) -> Pixels:
+def prepare(pixels: Pixels, size: int, enhancement: Enhancement = "none", gamma: float = USUAL_GAMMA) -> Pixels:
     """What a model sees: grey, without flat borders, squeezed to a square and stretched to full contrast.
 
     Squeezing loses no anatomy, unlike cropping, and hides the aspect ratio, which only betrays an image's source.
     """
-    return prepare_within(pixels, size)[0]
+    return prepare_within(pixels, size, enhancement, gamma)[0]
 
 
-def prepare_within(pixels: Pixels, size: int) -> tuple[Pixels, Box]:
+def prepare_within(pixels: Pixels, size: int, enhancement: Enhancement, gamma: float) -> tuple[Pixels, Box]:
     """The same, with the part of `pixels` that it shows."""
     grey = reduced(pixels, detail_needed(size))
     left, top, right, bottom = box = content_box(grey)
     picture = _stretch(Pil.fromarray(grey).crop(box).resize((size, size), Pil.Resampling.BILINEAR))
     (rows, columns), factor = pixels.shape[:2], round(pixels.shape[0] / len(grey))
-    return np.asarray(picture), (left * factor, top * factor, min(right * factor, columns), min(bottom * factor, rows))
+    shown = enhance(np.asarray(picture), enhancement, gamma)
+    return shown, (left * factor, top * factor, min(right * factor, columns), min(bottom * factor, rows))
 
 
 def reduced(pixels: Pixels, detail: int) -> Pixels:

@@ -12,6 +12,8 @@ class Stack(Protocol):
     frames: Sequence[int]
     """Frame numbers, in order of position or time."""
     default_frame: int
+    size: tuple[int, int]
+    """The width and height, as displayed, of the frame that was last drawn."""
 
     def render(self, frame: int, window: str, detail: int | None = None) -> Pixels:
         """A frame's display pixels. With `detail`, they may come grey, and reduced to that shortest side."""

@@ -96,7 +96,7 @@ class _Loader:
             pixels = reduced(stack.render(frame, "auto", self.detail), self.detail)
             if not is_blank(pixels):
                 origin = Frame(file=source.name, frame=frame, series=series)
-                images.append(Image(source=origin, pixels=pixels, acquisition=stack.acquisition))
+                images.append(Image(source=origin, pixels=pixels, acquisition=stack.acquisition, size=stack.size))
             if len(images) == most_frames:
                 break
         return images

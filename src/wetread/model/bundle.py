@@ -24,7 +24,8 @@ ENCODER = "encoder.onnx"
 TRIAGE_ENCODER = "triage.onnx"
 TRAINABLE_ENCODER = "encoder.safetensors"
 WRITER_START, WRITER_STEP = "writer-start.onnx", "writer-step.onnx"
-_FILES = frozenset({MANIFEST, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER, WRITER_START, WRITER_STEP})
+NEIGHBOURS = "neighbours.safetensors"
+_FILES = frozenset({MANIFEST, NEIGHBOURS, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER, WRITER_START, WRITER_STEP})
 
 STYLE_WIDTH = 48
 
@@ -59,6 +60,7 @@ def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
     names = [HEADS, ENCODER]
     names += [TRIAGE_ENCODER] if manifest.triage.encoder else []
     names += [WRITER_START, WRITER_STEP] if manifest.writing.neural else []
+    names += [NEIGHBOURS] if manifest.mixture.neighbours else []
     names += [TRAINABLE_ENCODER] if trainable and TRAINABLE_ENCODER in manifest.checksums else []
     files = {name: _read(folder, name) for name in names}
     for name, content in files.items():
@@ -127,6 +129,10 @@ def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, 
         "frontal": findings,
         "lateral": findings,
     }
+    if modalities := len(manifest.mixture.modalities):
+        sizes |= {"router": modalities, "specialists": modalities * sizes["concepts"]}
+    if located := len(manifest.findings.located):
+        sizes |= {"locator": located, "places": located}
     if reports := manifest.writing.reports:
         sizes |= {"grams": len(reports.grams), "style_frontal": STYLE_WIDTH, "style_lateral": STYLE_WIDTH}
     if captions := manifest.writing.captions:

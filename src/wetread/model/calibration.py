@@ -27,6 +27,11 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def logit(probabilities: Floats) -> Floats:
+    clipped = probabilities.clip(1e-7, 1 - 1e-7)
+    return np.log(clipped / (1 - clipped))
+
+
 def calibrated(scores: Floats, scaling: Scaling) -> Floats:
     return sigmoid(scores * scaling.slope + scaling.intercept)
 

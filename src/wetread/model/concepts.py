@@ -12,6 +12,8 @@ from wetread.model.calibration import calibrated
 from wetread.model.manifest import Vocabulary
 from wetread.model.triage import Impression, likeliest
 
+NO_CONCEPT = "none"
+"""The class of images that have none of a short list of concepts."""
 _MOST_CONCEPTS = 30
 _LEAST_FACET = 0.6
 _LEAST_HEDGED_REGION = 0.3
@@ -63,7 +65,7 @@ class ConceptChooser:
                 probabilities[list(self._vocabulary.names).index(stated[facet])] = 1
         chosen = [
             Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
-            for index in best_expected_f1(probabilities)
+            for index in self._choose(probabilities)
         ]
         facets = _facets(chosen, impression, stated)
         # A collection's convention may leave a facet out, as ROCOv2 does the region of a CT. Figures keep to that
@@ -73,6 +75,16 @@ class ConceptChooser:
         if "region" not in facets and (guess := likeliest(impression, "region")) and guess[1] >= _LEAST_HEDGED_REGION:
             facets["region"] = Concept(cui=guess[0], name=FACET_NAMES[guess[0]], probability=rounded(guess[1]))
         return Description(facets, tuple(chosen))
+
+    def _choose(self, probabilities: Floats) -> list[int]:
+        if self._labels and self._labels[-1][0] == NO_CONCEPT:
+            if probabilities.argmax() == len(probabilities) - 1:
+                return []
+            probabilities = probabilities[:-1]
+        if not self._vocabulary.thresholds:
+            return best_expected_f1(probabilities)
+        ranked = np.argsort(-probabilities, kind="stable")[:_MOST_CONCEPTS].tolist()
+        return [label for label in ranked if probabilities[label] >= self._vocabulary.thresholds[label]]
 
 
 def _facets(chosen: Sequence[Concept], impression: Impression, stated: dict[Facet, str]) -> dict[Facet, Concept]:

@@ -52,9 +52,14 @@ class FindingDecider:
             findings[name] = Finding(
                 name=name, cui=FINDING_CUIS.get(name), state=state, probability=rounded(judged[0][1])
             )
-        _apply_hierarchy(findings, operating_point)
-        _add_stand_ins(findings, operating_point)
-        return tuple(sorted(findings.values(), key=lambda finding: _REPORT_ORDER.get(finding.name, len(_REPORT_ORDER))))
+        return consistent(findings, operating_point)
+
+
+def consistent(findings: dict[str, Finding], operating_point: OperatingPoint) -> tuple[Finding, ...]:
+    """With what each finding implies for the others, in the order of a report."""
+    _apply_hierarchy(findings, operating_point)
+    _add_stand_ins(findings, operating_point)
+    return tuple(sorted(findings.values(), key=lambda finding: _REPORT_ORDER.get(finding.name, len(_REPORT_ORDER))))
 
 
 def _balanced(decision: Decision, probability: float) -> State:

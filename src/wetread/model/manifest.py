@@ -4,9 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement
+
 FORMAT_VERSION = 2
 
 Views = Literal["frontal", "lateral", "both"]
+Choice = Literal["expected-f1", "half", "per-concept"]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -15,6 +18,10 @@ class EncoderInfo(Struct, frozen=True, kw_only=True):
     """The timm or transformers model that it started from."""
     size: Annotated[int, Meta(ge=16, le=2048)]
     preprocessing: str
+    enhancement: Enhancement = "none"
+    gamma: float = USUAL_GAMMA
+    architecture: str | dict[str, Any] | None = None
+    """A timm name or a transformers configuration, for training it further."""
 
 
 class Scaling(Struct, frozen=True):
@@ -38,6 +45,19 @@ class Vocabulary(Struct, frozen=True, kw_only=True):
     """By CUI, in the order of the head's outputs."""
     facet_scaling: Scaling = Scaling()
     other_scaling: Scaling = Scaling()
+    choose: Choice = "expected-f1"
+    thresholds: list[Probability] = []
+    """One per concept, unless they are chosen by expected F1."""
+
+
+class Mixture(Struct, frozen=True, kw_only=True):
+    """What is mixed into the concept head's opinion."""
+
+    modalities: list[str] = []
+    specialist_weight: Probability = 0
+    neighbours: Annotated[int, Meta(ge=0)] = 0
+    """How many vote; 0 if the bundle keeps none."""
+    neighbour_weight: Probability = 0
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -63,6 +83,8 @@ class Findings(Struct, frozen=True, kw_only=True):
     for_chest_films: bool = True
     kinds: list[str] = []
     """Otherwise, the modalities and regions that the findings were learnt on."""
+    located: list[str] = []
+    """The findings that boxes taught it to point at."""
 
 
 class ReportStyle(Struct, frozen=True, kw_only=True):
@@ -102,6 +124,7 @@ class Writing(Struct, frozen=True, kw_only=True):
     reports: ReportStyle | None = None
     captions: CaptionStyle | None = None
     neural: NeuralInfo | None = None
+    from_neighbour: bool = False
 
 
 class DataInfo(Struct, frozen=True, kw_only=True):
@@ -118,13 +141,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     encoder: EncoderInfo
     triage: Triage
     vocabulary: Vocabulary
+    mixture: Mixture = Mixture()
     findings: Findings
     writing: Writing = Writing()
     gives_back_text: bool = False
     """Whether it can reproduce text of its training data that fewer than five patients had."""
     data: list[DataInfo]
     inherited: list[DataInfo] = []
-    """What the starter saw, if this model builds on it."""
+    """What its encoder had seen before, if that came from the starter or another bundle."""
     calibrated_on: DataInfo | None = None
     validation: dict[str, float] = {}
     history: list[dict[str, float]] = []

@@ -11,6 +11,7 @@ from wetread.model.writing.template import Template, load_template
 @dataclass(frozen=True, kw_only=True)
 class Options:
     operating_point: OperatingPoint = "cautious"
+    explain: bool = False
     raw: bool = False
     """Give a neural or nearest-neighbour writer's text unchecked."""
     template: Template = field(default_factory=Template)

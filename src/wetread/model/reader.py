@@ -1,79 +1,50 @@
 """A loaded model: studies in, readings out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wetread.domain import (
-    Acquisition,
-    Concept,
-    Finding,
-    Floats,
-    Image,
-    Reading,
-    Skipped,
-    Study,
-)
-from wetread.domain.concepts import CHEST, XRAY
+from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study
+from wetread.domain.concepts import CHEST
 from wetread.domain.findings import RELATED_CUIS
 from wetread.imaging.listing import Input, StudySources, find_studies
-from wetread.imaging.prepare import content_box
-from wetread.imaging.quality import faults_of
 from wetread.imaging.studies import load_study
-from wetread.model import triage
-from wetread.model.bundle import ENCODER, TRIAGE_ENCODER, Bundle
+from wetread.model import evidence, technique, triage
+from wetread.model.bundle import Bundle
 from wetread.model.calibration import sigmoid
-from wetread.model.concepts import ConceptChooser, Description
-from wetread.model.encoder import Encoder, Sight
-from wetread.model.findings import FindingDecider
+from wetread.model.concepts import Description
+from wetread.model.ensemble import ConceptPool, pooled_findings
+from wetread.model.expert import Expert, Films, Series
 from wetread.model.options import Options
-from wetread.model.technique import declined_note, technique_note
 from wetread.model.writing.caption import Subject
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.writer import Impressed, Writer
 from wetread.storage.parallel import ordered_map
 
 _NOT_RADIOLOGY = "not a radiology image: it looks like a photograph, a document or a graphic"
-_LEAST_FILM = 0.4
 
 
-@dataclass(frozen=True)
-class _Series:
-    """One picture, or the chosen frames of one volume or cine."""
-
-    images: Sequence[Image]
-    sights: Sequence[Sight]
-    impression: triage.Impression
-
-    @property
-    def features(self) -> Floats:
-        return np.stack([sight.features for sight in self.sights])
-
-    @property
-    def acquisition(self) -> Acquisition:
-        return self.images[0].acquisition
-
-    @property
-    def chest_view(self) -> str | None:
-        return triage.chest_view(self.impression, self.acquisition)
+class Examined(NamedTuple):
+    reading: Reading
+    image: Image | None = None
+    """The picture that stands for the study."""
+    vector: "Floats | None" = None
+    """Its features, averaged over its series."""
 
 
 class Model:
-    """Safe to share between threads."""
+    """One bundle, or an ensemble whose first member triages and writes. Safe to share between threads."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.manifest = manifest = bundle.manifest
-        self._heads = bundle.heads
-        self._encoder = Encoder(bundle.files[ENCODER], manifest.encoder)
-        own_triage = manifest.triage.encoder
-        self._triage_encoder = Encoder(bundle.files[TRIAGE_ENCODER], own_triage) if own_triage else None
-        self._detail = max(self._encoder.detail, (self._triage_encoder or self._encoder).detail)
-        self._chooser = ConceptChooser(manifest.vocabulary)
-        self._decider = FindingDecider(manifest.findings.rules)
-        self._writer = Writer(bundle)
+    def __init__(self, bundle: Bundle, *others: Bundle, device: str = "cpu") -> None:
+        self.manifest = bundle.manifest
+        self._lead = Expert(bundle, device)
+        self._experts = [self._lead, *(Expert(other, device, triages=False) for other in others)]
+        self._detail = max(expert.detail for expert in self._experts)
+        self._concepts = ConceptPool(self._experts)
+        self._writer = Writer(bundle, self._lead.neighbours)
 
     def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> list[Reading]:
         """One reading per study among these inputs. It takes the options of `wetread.read`."""
@@ -82,10 +53,16 @@ class Model:
 
     def stream(self, studies: Iterable[StudySources], options: Options = Options()) -> Iterator[Reading]:
         """Readings in the order of `studies`, each as soon as it is done."""
-        options.template.check_names(self.manifest.findings.rules)
-        return ordered_map(lambda study: self._read_study(load_study(study, self._detail), options), studies)
+        self.check(options)
+        return ordered_map(lambda study: self.examine(study, options).reading, studies)
 
-    def _read_study(self, study: Study, options: Options) -> Reading:
+    def check(self, options: Options) -> None:
+        options.template.check_names(name for expert in self._experts for name in expert.manifest.findings.rules)
+        if options.explain:
+            evidence.check_explainable(self._experts)
+
+    def examine(self, sources: StudySources, options: Options = Options()) -> Examined:
+        study = load_study(sources, self._detail)
         accepted, skipped = [], list(study.skipped)
         for series in map(self._look_at, _by_series(study.images)):
             if triage.is_radiology(series.impression, series.acquisition, self.manifest.triage.least_radiology):
@@ -93,36 +70,36 @@ class Model:
             else:
                 files = dict.fromkeys(image.source.file for image in series.images)
                 skipped += [Skipped(file=file, reason=_NOT_RADIOLOGY) for file in files]
+        study = replace(study, skipped=tuple(skipped))
         if not accepted:
-            cause = next((file for file in skipped if file.failed), skipped[-1])
-            status = "failed" if cause.failed else "declined"
-            return Reading(
-                id=study.id,
-                files=study.files,
-                status=status,  # type: ignore[arg-type]
-                reason=cause.reason,
-                technique=declined_note([faults_of(image.pixels, content_box(image.pixels)) for image in study.images]),
-                skipped=tuple(skipped),
-            )
-
+            return Examined(_unread(study))
         # The study is described by its frontal chest film, or else by its fullest series.
         accepted.sort(key=lambda series: (series.chest_view != "frontal", not series.chest_view, -len(series.images)))
+        images, vector = accepted[0].images, accepted[0].features(self._lead).mean(axis=0)
+        return Examined(self._reading(study, accepted, options), images[len(images) // 2], vector)
+
+    def _reading(self, study: Study, accepted: Sequence[Series], options: Options) -> Reading:
         descriptions = [self._describe(series) for series in accepted]
-        films = self._films(accepted)
-        technique = self._technique(accepted, descriptions, films, unreadable=any(file.failed for file in skipped))
-        findings = self._findings(films, options, may_deny=technique is None)
-        absent = [finding for finding in findings if finding.state == "absent"]
-        denied = {cui for finding in absent for cui in (finding.cui, *RELATED_CUIS.get(finding.name, ()))}
-        concepts = [concept for concept in _merged(descriptions) if concept.cui not in denied]
-        lead, grounds, seen = descriptions[0], Grounds(findings), self._impressed(films or {"frontal": accepted[:1]})
-        shown = [concept for concept in lead.concepts if concept.cui not in denied]
-        subject = Subject(lead.facets, shown, grounds)
-        caption, report = self._writer.caption(seen, subject, raw=options.raw), None
+        judged = [(expert, films) for expert in self._experts if (films := expert.films(accepted))]
+        judge, films = judged[0] if judged else (self._lead, {})
+        note = technique.note_for(study, judge, films, dict(zip(accepted, descriptions, strict=True)))
+        opinions = [expert.findings(films, options.operating_point, may_deny=not note) for expert, films in judged]
+        findings = pooled_findings(opinions, options.operating_point)
+        denied = _denied_cuis(findings)
+        concepts = tuple(concept for concept in _merged(descriptions) if concept.cui not in denied)
+
+        lead, grounds, report = descriptions[0], Grounds(findings), None
+        seen = self._impressed(films or {"frontal": accepted[:1]})
+        subject = Subject(lead.facets, [concept for concept in lead.concepts if concept.cui not in denied], grounds)
+        caption = self._writer.caption(seen, subject, raw=options.raw)
         if findings:
             clinical = options.clinical.over(study.clinical)
             report = self._writer.report(
-                seen, grounds, template=options.template, clinical=clinical, technique=technique, raw=options.raw
+                seen, grounds, template=options.template, clinical=clinical, technique=note, raw=options.raw
             )
+        if options.explain:
+            findings = evidence.explained_findings(findings, judged)
+            concepts = evidence.explained_concepts(concepts, accepted, self._experts)
         return Reading(
             id=study.id,
             files=study.files,
@@ -130,75 +107,50 @@ class Model:
             modality=lead.facets["modality"],
             region=lead.facets.get("region"),
             view=lead.facets.get("view"),
-            concepts=tuple(concepts),
+            concepts=concepts,
             findings=findings,
             caption=" ".join(sentence.text for sentence in caption),
             caption_sentences=tuple(caption),
             report=report,
-            technique=technique,
+            technique=note,
             frames=tuple(image.source for series in accepted for image in series.images),
-            skipped=tuple(skipped),
+            skipped=study.skipped,
         )
 
-    def _look_at(self, images: Sequence[Image]) -> _Series:
-        sights = for_triage = [self._encoder(image.pixels) for image in images]
-        if self._triage_encoder:
-            for_triage = [self._triage_encoder(image.pixels) for image in images]
-        logits = self._heads["triage"](np.stack([sight.features for sight in for_triage]))
-        return _Series(images, sights, triage.impression_of(logits, self.manifest.triage.labels))
+    def _look_at(self, images: Sequence[Image]) -> Series:
+        sights = {expert: [expert.encoder(image.pixels) for image in images] for expert in self._experts}
+        return Series(images, self._lead.impression(images, sights[self._lead]), sights)
 
-    def _describe(self, series: _Series) -> Description:
+    def _describe(self, series: Series) -> Description:
         acquisition = series.acquisition
         if series.chest_view and acquisition.region not in (CHEST, None):
             acquisition = replace(acquisition, region=None)  # Body parts in headers are often a protocol's default.
-        return self._chooser.describe(self._heads["concepts"](series.features), series.impression, acquisition)
+        return self._concepts.chooser.describe(self._concepts.logits(series), series.impression, acquisition)
 
-    def _films(self, accepted: Sequence[_Series]) -> dict[str, list[_Series]]:
-        """The images whose findings the model can judge, by view."""
-        films = defaultdict(list)
-        for series in accepted if self.manifest.findings.rules else ():
-            if view := triage.finding_view(series.impression, series.acquisition, self.manifest.findings):
-                films[view].append(series)
-        return dict(films)
+    def _impressed(self, films: Films) -> Impressed:
+        sights = {view: [sight for film in group for sight in film.sights[self._lead]] for view, group in films.items()}
+        if not self.manifest.writing.neural:
+            return Impressed(sights, np.zeros(0))
+        first = next(iter(films.values()))[0]
+        logits = [self._lead.concept_logits(first)[0], self._lead.heads["frontal"](first.features(self._lead))[0]]
+        return Impressed(sights, sigmoid(np.hstack(logits)))
 
-    def _technique(
-        self,
-        accepted: Sequence[_Series],
-        descriptions: Sequence[Description],
-        films: dict[str, list[_Series]],
-        *,
-        unreadable: bool,
-    ) -> str | None:
-        scope, judged = self.manifest.findings, [series for group in films.values() for series in group]
-        if not scope.rules or not scope.for_chest_films:
-            return technique_note([], views=[], unassessed=False, unreadable=unreadable and bool(judged))
-        # A chest film that could not be assessed may show what the others do not.
-        unassessed = any(
-            {XRAY, CHEST}
-            <= {concept.cui for concept in description.facets.values() if concept.probability >= _LEAST_FILM}
-            and not (series.chest_view or series.acquisition.is_animal)
-            for series, description in zip(accepted, descriptions, strict=True)
-        )
-        faults = [fault for film in judged for fault in faults_of(film.images[0].pixels, film.sights[0].content)]
-        views = [view for view, group in films.items() for _ in group]
-        return technique_note(faults, views=views, unassessed=unassessed, unreadable=unreadable and bool(judged))
 
-    def _findings(self, films: dict[str, list[_Series]], options: Options, *, may_deny: bool) -> tuple[Finding, ...]:
-        if not films:
-            return ()
-        frontal, lateral = (
-            np.reshape(
-                [self._heads[view](film.features)[0] for film in films.get(view, ())], (-1, len(self._decider.rules))
-            )
-            for view in ("frontal", "lateral")
-        )
-        return self._decider.decide(frontal, lateral, options.operating_point, may_deny=may_deny)
+def _unread(study: Study) -> Reading:
+    cause = next((file for file in study.skipped if file.failed), study.skipped[-1])
+    return Reading(
+        id=study.id,
+        files=study.files,
+        status="failed" if cause.failed else "declined",
+        reason=cause.reason,
+        technique=technique.declined_note(study.images),
+        skipped=study.skipped,
+    )
 
-    def _impressed(self, films: Mapping[str, Sequence[_Series]]) -> Impressed:
-        sights = {view: [sight for film in films[view] for sight in film.sights] for view in sorted(films)}
-        features = next(iter(sights.values()))[0].features[None]
-        tasks = ("concepts", "frontal") if self.manifest.writing.neural else ()
-        return Impressed(sights, sigmoid(np.hstack([[], *(self._heads[task](features)[0] for task in tasks)])))
+
+def _denied_cuis(findings: Sequence[Finding]) -> set[str | None]:
+    absent = (finding for finding in findings if finding.state == "absent")
+    return {cui for finding in absent for cui in (finding.cui, *RELATED_CUIS.get(finding.name, ()))}
 
 
 def _by_series(images: Sequence[Image]) -> list[list[Image]]:

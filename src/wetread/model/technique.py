@@ -1,26 +1,42 @@
-"""The technique note: why a chest study cannot clear anything."""
+"""The technique note: why a study cannot clear anything."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from wetread.domain import Image, Study
+from wetread.domain.concepts import CHEST, XRAY
+from wetread.imaging.prepare import content_box
+from wetread.imaging.quality import faults_of
+from wetread.model.concepts import Description
+from wetread.model.expert import Expert, Films, Series
 from wetread.model.writing.wording import listed
 
 _DISGUISING = ("blurred", "noisy")
+_LEAST_FACET = 0.4
 
 
-def technique_note(faults: Sequence[str], *, views: Sequence[str], unassessed: bool, unreadable: bool) -> str | None:
-    """`views` are those of the films that were assessed, and `faults` what is wrong with them."""
-    film = "a film" if len(views) + unassessed > 1 else "the film"
-    limits = [f"{film} is {listed(faults)}"] if faults else []
-    if unassessed:
-        limits.append(f"{film} could not be assessed, as it does not look like a whole, upright chest")
-    if views and "frontal" not in views:
-        limits.append("there is no frontal view")
-    if unreadable:
+def note_for(study: Study, expert: Expert, films: Films, described: Mapping[Series, Description]) -> str | None:
+    scope, judged = expert.manifest.findings, [film for group in films.values() for film in group]
+    limits = []
+    if scope.rules and scope.for_chest_films:
+        film = "a film" if len(described) > 1 else "the film"
+        if faults := [fault for f in judged for fault in faults_of(f.images[0].pixels, f.sights[expert][0].content)]:
+            limits.append(f"{film} is {listed(faults)}")
+        # It may show what the others do not.
+        if any(_is_unassessed_chest_film(*pair) for pair in described.items()):
+            limits.append(f"{film} could not be assessed, as it does not look like a whole, upright chest")
+        if films and "frontal" not in films:
+            limits.append("there is no frontal view")
+    if judged and any(file.failed for file in study.skipped):
         limits.append("a file could not be read")
     return f"Limited study: {'; '.join(limits)}. Nothing can be excluded." if limits else None
 
 
-def declined_note(faults_by_image: Sequence[Sequence[str]]) -> str | None:
+def declined_note(images: Sequence[Image]) -> str | None:
     """A radiograph that is poor enough is no longer known for one."""
-    faults = [fault for faults in faults_by_image for fault in faults if fault in _DISGUISING]
+    faults = [f for image in images for f in faults_of(image.pixels, content_box(image.pixels)) if f in _DISGUISING]
     return f"Limited study: if this is a radiograph, it is too {listed(faults)} to read." if faults else None
+
+
+def _is_unassessed_chest_film(series: Series, description: Description) -> bool:
+    facets = {concept.cui for concept in description.facets.values() if concept.probability >= _LEAST_FACET}
+    return {XRAY, CHEST} <= facets and not (series.chest_view or series.acquisition.is_animal)

@@ -1,8 +1,10 @@
 """The one table reader: CSV, TSV and xlsx, as people save them. Every cell stays text."""
 
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -15,6 +17,7 @@ import webencodings
 from wetread.domain import TableError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+MOST_UNPACKED_BYTES = 2**30
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS = 20
 
@@ -40,13 +43,28 @@ class Row:
 def read_text(path: Path) -> str:
     """UTF-8, or whatever a byte order mark says."""
     try:
-        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(_content(path), "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise TableError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
-    except OSError as error:
-        raise TableError(f"{path}: {error.strerror}") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(f"{path}: {getattr(error, 'strerror', None) or 'the archive is damaged'}") from error
     return text
+
+
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    # The size that gzip records wraps at 4 GiB and can lie, so the data is counted before it is kept.
+    with gzip.open(path) as archive:
+        _check_unpacked(path, archive.seek(MOST_UNPACKED_BYTES + 1))
+        archive.seek(0)
+        return archive.read()
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise TableError(f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES // 2**20} MiB")
 
 
 def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -134,11 +152,17 @@ def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Line]:
 
 
 def _sheets(path: Path) -> list[Iterator[Line]]:
+    import zipfile
+
     import openpyxl
 
     try:
+        with zipfile.ZipFile(path) as archive:
+            _check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         sheets = [[["" if cell is None else str(cell) for cell in row] for row in sheet.values] for sheet in workbook]
+    except TableError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise TableError(f"{path}: not a readable xlsx workbook ({error})") from error
     return [enumerate(sheet, start=1) for sheet in sheets]

@@ -7,10 +7,14 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor) -> Tensor:
+def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor, kind: str) -> Tensor:
     """From (images, 1, side, side), valued 0 to 1. Images to `keep_whole` lose no more than their edges."""
-    pixels = _reframed(pixels, size, keep_whole, may_flip)
-    return _bordered(_resampled(_rewindowed(pixels))).clamp_(0, 1)
+    mirrored = may_flip & (torch.rand(len(pixels)) < 0.5)
+    if kind == "none":
+        pixels = functional.interpolate(pixels, size, mode="bilinear", antialias=True)
+        return torch.where(mirrored.view(-1, 1, 1, 1), pixels.flip(3), pixels)
+    pixels = _reframed(pixels, size, keep_whole, mirrored)
+    return pixels if kind == "geometric" else _bordered(_resampled(_rewindowed(pixels))).clamp_(0, 1)
 
 
 def spoil(film: Tensor) -> Tensor:
@@ -36,12 +40,12 @@ def _sometimes(chance: float, values: Tensor) -> Tensor:
     return (values * (torch.rand(len(values)) < chance)).view(-1, 1, 1, 1)
 
 
-def _reframed(pixels: Tensor, size: int, keep_whole: Tensor, may_flip: Tensor) -> Tensor:
+def _reframed(pixels: Tensor, size: int, keep_whole: Tensor, mirrored: Tensor) -> Tensor:
     count = len(pixels)
     extent = torch.where(keep_whole, _uniform(count, 0.82, 1.08), _uniform(count, 0.62, 1.08))
     stretch = (_uniform(count, -0.15, 0.15) * torch.where(keep_whole, 0.5, 1.0)).exp()
     angle = torch.randn(count).clamp(-2.5, 2.5) * math.radians(5)
-    mirror = torch.where(may_flip & (torch.rand(count) < 0.5), -1.0, 1.0)
+    mirror = torch.where(mirrored, -1.0, 1.0)
     width, height = extent * stretch, extent / stretch
     shift_x, shift_y = (_uniform(count, -1, 1) * ((1 - side).abs() + 0.04) for side in (width, height))
     cos, sin = angle.cos(), angle.sin()

@@ -39,25 +39,29 @@ class Lessons:
     taught: Floats
     held_back: NDArray[np.bool_]
     shown: Floats
-    """The chance that an epoch shows each row."""
+    """How often, on average, an epoch shows each row."""
     keep_whole: NDArray[np.bool_]
     may_flip: NDArray[np.bool_]
 
     def epoch_length(self) -> int:
         return max(2, round(float(self.shown[~self.held_back].sum())))
 
-    def epoch(self, number: int) -> Iterator[Batch]:
+    def epoch(self, number: int, share: slice) -> Iterator[Batch]:
         size = self._size_at(number)
         fitted = np.flatnonzero(~self.held_back)
-        # Ranking by a uniform draw over its chance shows every sure row once, and a fair share of the others.
-        drawn = (torch.rand(len(fitted)) / torch.from_numpy(self.shown[fitted])).argsort()[: self.epoch_length()]
-        order = fitted[drawn[torch.randperm(len(drawn))].numpy()]
-        for rows in np.array_split(order, self.steps()):
+        # Even steps along the running total show each row as often as it should be, to within one time.
+        shuffled = fitted[torch.randperm(len(fitted)).numpy()]
+        total, length = np.cumsum(self.shown[shuffled]), self.epoch_length()
+        drawn = shuffled[np.searchsorted(total, (np.arange(length) + 0.5) * total[-1] / length)]
+        order = drawn[torch.randperm(length).numpy()]
+        for rows in (whole[share] for whole in np.array_split(order, self.steps())):
             batch = self._batch(rows)
             if "triage" in self.targets:
                 self._spoil_some_chest_films(batch)
             keep_whole, may_flip = torch.from_numpy(self.keep_whole[rows]), torch.from_numpy(self.may_flip[rows])
-            pixels = augment(batch.pixels, size, keep_whole=keep_whole, may_flip=may_flip)
+            pixels = augment(
+                batch.pixels, size, keep_whole=keep_whole, may_flip=may_flip, kind=self.recipe.tuning.augmentation
+            )
             yield Batch(pixels, batch.values, batch.weights, batch.taught)
 
     def steps(self) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wetread.datasets import Case, CaseImage, Collection
+from wetread.datasets import Box, Case, CaseImage, Collection
 from wetread.datasets.leaks import file_digests
 from wetread.datasets.splits import VALID_SHARE, group_position, is_held_back
 from wetread.domain import Acquisition, CollectionError, Floats, Image, Pixels, UsageError
@@ -37,6 +37,7 @@ class File:
     path: Path
     digest: str
     acquisition: Acquisition
+    boxes: tuple[Box, ...] = ()
     frames: int = 1
 
 
@@ -80,7 +81,7 @@ def usable_files(collections: Sequence[Collection], not_radiology: str | None, p
     if leaked := len(candidates) - len(kept):
         progress.say(f"Left out {leaked} cases that share a patient, article or picture with held-back or test data.")
     return [
-        File(case, site, image.path, digests.get(image.path, ""), image.acquisition)
+        File(case, site, image.path, digests.get(image.path, ""), image.acquisition, image.boxes)
         for site, case in kept
         for image in case.images
     ]
@@ -103,11 +104,14 @@ def _unlabelled_cases(folder: Path) -> list[Case]:
     ]
 
 
-def decode_pixels(files: Sequence[File], size: int, progress: Progress) -> tuple[Examples, Pixels]:
+def decode_pixels(files: Sequence[File], info: EncoderInfo, progress: Progress) -> tuple[Examples, Pixels]:
     """The readable files, and their prepared pixels, kept in an unnamed temporary file to spare memory."""
+    size = info.size
 
     def decode(file: File) -> tuple[NDArray[Any], bool]:
-        return _per_frame(file, detail_needed(size), lambda image: prepare(image.pixels, size))
+        return _per_frame(
+            file, detail_needed(size), lambda image: prepare(image.pixels, size, info.enhancement, info.gamma)
+        )
 
     outcomes = []
     with tempfile.TemporaryFile() as store:
@@ -163,7 +167,7 @@ def encode_regions(
 
 
 def _cache_key(graph: bytes, info: EncoderInfo) -> str:
-    return f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing}"
+    return f"{hashlib.sha256(graph).hexdigest()} {info.size} {info.preprocessing} {info.enhancement} {info.gamma}"
 
 
 def _per_frame(file: File, detail: int, work: Callable[[Image], NDArray[Any]]) -> tuple[NDArray[Any], bool]:

@@ -2,16 +2,16 @@
 
 import numpy as np
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from wetread.domain import Floats
 from wetread.model.bundle import Head
+from wetread.training.losses import Loss, label_loss
 from wetread.training.targets import Targets
 
 _ITERATIONS = 80
 
 
-def fit_head(features: Floats, targets: Targets, penalty: float) -> Head:
+def fit_head(features: Floats, targets: Targets, penalty: float, kind: Loss = "cross-entropy") -> Head:
     rows = targets.weights.any(axis=1)
     if not rows.any():
         return Head(
@@ -27,7 +27,7 @@ def fit_head(features: Floats, targets: Targets, penalty: float) -> Head:
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        total = binary_cross_entropy_with_logits(inputs @ weight + bias, values, weights, reduction="sum")
+        total = label_loss(inputs @ weight + bias, values, weights, kind)
         total = total + penalty / 2 * weight.square().sum()
         total.backward()
         return total.detach()

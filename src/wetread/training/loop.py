@@ -13,9 +13,11 @@ from typing import Any, Protocol
 
 import torch
 from torch import nn
+from torch.utils._pytree import tree_map
 
 from wetread.storage.atomic import whole_file
 from wetread.storage.progress import Progress
+from wetread.training.devices import Worker
 from wetread.training.recipe import Schedule
 
 _WARM_UP_SHARE = 0.05
@@ -31,7 +33,8 @@ class Course(Protocol):
 
     def steps(self) -> int: ...
 
-    def epoch(self, number: int) -> Iterator[Any]: ...
+    def epoch(self, number: int, share: slice) -> Iterator[Any]:
+        """This worker's share of each batch."""
 
     def checks(self) -> Iterator[Any]:
         """A fixed sample of the held-back cases."""
@@ -42,6 +45,7 @@ class Run:
     seed: int
     checkpoint: Path
     progress: Progress
+    worker: Worker
 
 
 def train(
@@ -53,11 +57,15 @@ def train(
     """
     torch.set_flush_denormal(True)
     _keep_freed_memory()
+    worker = run.worker
+    stepping: nn.Module = network.to(worker.device)
+    if worker.count > 1:
+        stepping = nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
     optimiser = torch.optim.AdamW(_parameter_groups(network, schedule, fast), fused=True)
     history: History = []
     best = None
     if run.checkpoint.exists():
-        saved = torch.load(run.checkpoint, weights_only=True)
+        saved = torch.load(run.checkpoint, worker.device, weights_only=True)
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         history, best = saved["history"], saved["best"]
@@ -68,28 +76,45 @@ def train(
         started, total = monotonic(), torch.zeros(())
         torch.manual_seed(run.seed * 100_003 + epoch)
         network.train()
-        for step, batch in enumerate(run.progress.track(course.epoch(epoch), steps, f"Epoch {epoch + 1}")):
+        batches, precision = course.epoch(epoch, slice(worker.rank, None, worker.count)), worker.autocast(network)
+        for step, batch in enumerate(run.progress.track(batches, steps, f"Epoch {epoch + 1}")):
             rate = _rate(schedule, (epoch + (step + 0.5) / steps) / schedule.epochs, history)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate
             optimiser.zero_grad()
-            loss = torch.stack(list(network(batch).values())).sum() / len(batch[0])
+            with precision:
+                loss = torch.stack([part.float() for part in stepping(_moved(batch, worker)).values()]).sum() / len(
+                    batch[0]
+                )
             loss.backward()
             optimiser.step()
-            total = total + loss.detach()
-        losses = {"loss": float(total) / steps, **_held_back_loss(network, course.checks())}
+            total = loss.detach() + total
+        losses = _agreed({"loss": float(total) / steps, **_held_back_loss(network, course.checks(), worker)}, worker)
         history.append({name: round(value, 4) for name, value in losses.items()})
         if schedule.stop_after and not _flat_epochs(history):
             best = copy.deepcopy(network.state_dict())
-        with whole_file(run.checkpoint) as draft:
-            states = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save({**states, "history": history, "best": best}, draft)
+        if worker.rank == 0:
+            with whole_file(run.checkpoint) as draft:
+                states = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+                torch.save({**states, "history": history, "best": best}, draft)
         shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in losses.items())
         run.progress.say(f"Epoch {epoch + 1} of {schedule.epochs}: {shown} ({monotonic() - started:.0f} s)")
     if best:
         network.load_state_dict(best)
-    network.eval()
+    network.cpu().eval()
     return history
+
+
+def _moved(batch: Any, worker: Worker) -> Any:
+    return tree_map(lambda tensor: tensor.to(worker.device, non_blocking=True), batch)
+
+
+def _agreed(losses: dict[str, float], worker: Worker) -> dict[str, float]:
+    """The first worker's, so that all of them slow down and stop together."""
+    box = [losses]
+    if worker.count > 1:
+        torch.distributed.broadcast_object_list(box)
+    return box[0]
 
 
 def _parameter_groups(network: nn.Module, schedule: Schedule, fast: Sequence[nn.Parameter]) -> list[dict[str, Any]]:
@@ -124,12 +149,14 @@ def _flat_epochs(history: History) -> int:
 
 
 @torch.no_grad()
-def _held_back_loss(network: nn.Module, batches: Iterable[Any]) -> dict[str, float]:
+def _held_back_loss(network: nn.Module, batches: Iterable[Any], worker: Worker) -> dict[str, float]:
     network.eval()
     totals: dict[str, float] = defaultdict(float)
     cases = 0
     for batch in batches:
         cases += len(batch[0])
-        for task, loss in network(batch).items():
+        with worker.autocast(network):
+            losses = network(_moved(batch, worker))
+        for task, loss in losses.items():
             totals[f"held_back_{task}"] += loss.item()
     return {task: total / cases for task, total in totals.items()}

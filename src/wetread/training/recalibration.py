@@ -13,7 +13,9 @@ from wetread.datasets.splits import fitted_groups, splits_path
 from wetread.domain import CollectionError
 from wetread.model import bundle as bundles
 from wetread.model.bundle import check_destination, load_bundle, save_bundle
+from wetread.model.concept_scorer import concept_logits
 from wetread.model.manifest import DataInfo, Manifest
+from wetread.model.neighbours import Neighbours
 from wetread.model.triage import impressions_of
 from wetread.storage.progress import Progress
 from wetread.storage.tables import spreadsheet_safe
@@ -21,7 +23,7 @@ from wetread.training import thresholds
 from wetread.training.examples import Examples, File, encode_with, usable_files
 from wetread.training.targets import Targets
 
-_PUBLIC_COLLECTIONS = ("IU X-Ray", "ChestX-ray14", "ROCO")
+_PUBLIC_COLLECTIONS = ("IU X-Ray", "ChestX-ray14", "ROCO", "CheXpert", "MIMIC-CXR", "PadChest")
 _LEAST_CONCEPT_CASES = 30
 
 
@@ -42,11 +44,15 @@ def calibrate(data: Path, model: Path, output: Path, phrases: Sequence[Path], pr
     if left_out := int((~examples.held_back).sum()):
         progress.say(f"Left out {left_out} images that the model may have been fitted to.")
 
-    logits = {task: bundle.heads[task](features) for task in ("concepts", "frontal", "lateral")}
+    logits = {task: bundle.heads[task](features) for task in ("frontal", "lateral")}
+    neighbours = Neighbours(bundle.files[bundles.NEIGHBOURS]) if manifest.mixture.neighbours else None
+    logits["concepts"] = concept_logits(features, bundle.heads, manifest.mixture, neighbours)
     findings, figures = thresholds.calibrate_findings(logits, impressions, manifest.findings, examples)
     vocabulary, targets = manifest.vocabulary, _concept_targets(examples.rows, list(manifest.vocabulary.names))
     if (targets.weights.any(axis=1) & examples.held_back).sum() >= _LEAST_CONCEPT_CASES:
-        vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets, examples, vocabulary.names)
+        vocabulary = thresholds.calibrate_concepts(
+            logits["concepts"], targets, examples, vocabulary.names, vocabulary.choose
+        )
         figures |= thresholds.concept_figures(logits["concepts"], impressions, vocabulary, examples)
     if findings == manifest.findings and vocabulary == manifest.vocabulary:
         raise CollectionError(

@@ -1,6 +1,9 @@
-"""A recipe: a TOML file that says which encoder to use and how to train."""
+"""A recipe: a TOML file that picks an enhancement, an encoder, heads, a writer and their schedules."""
 
+import difflib
+import re
 import tomllib
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,86 +11,118 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wetread.domain import UsageError
+from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement
+from wetread.model.bundle import MANIFEST, STARTER
+from wetread.model.manifest import Choice
 from wetread.storage.tables import read_text
 
 STARTER_ENCODER = "starter"
-_BUILT_IN = Path(__file__).parent / "recipes"
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Side = Annotated[int, Meta(ge=32, le=2048)]
+Settings = Mapping[str, Any]
+"""Values by dotted key, such as `tuning.epochs`."""
 
 
-class EncoderRecipe(Struct, frozen=True, forbid_unknown_fields=True):
+class EncoderRecipe(Struct, frozen=True):
     name: str = STARTER_ENCODER
     size: Side = 224
     pretrained: bool = True
     drop_path: Share = 0
-    """Stochastic depth while tuning, for timm models that have it."""
+    enhancement: Enhancement = "none"
+    gamma: Positive = USUAL_GAMMA
+
+    @property
+    def bundle(self) -> Path | None:
+        """The bundle whose encoder this is, if any."""
+        return (
+            STARTER
+            if self.name == STARTER_ENCODER
+            else Path(self.name)
+            if Path(self.name, MANIFEST).is_file()
+            else None
+        )
 
 
-class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
+class Schedule(Struct, frozen=True):
     epochs: Count = 0
     batch_size: Annotated[int, Meta(ge=2)] = 32
     learning_rate: Positive = 3e-4
     weight_decay: Share = 0.02
     slow_after: Count = 0
-    """Divide the rate by ten after so many epochs without a gain. With 0 it warms up and then follows a cosine."""
     stop_after: Count = 0
-    """Stop after so many epochs without a gain, and go back to the best."""
     balance: Share = 0
-    """From 0 to 1, how far common cases are under-sampled and rare ones over-sampled."""
 
 
 class Tuning(Schedule, frozen=True):
+    layers: Literal["most", "last-block", "whole"] = "most"
     frozen_share: Annotated[float, Meta(ge=0, lt=1)] = 0.18
     finding_share: Annotated[float, Meta(gt=0, le=1)] = 1
-    """The share of the images with findings that an epoch shows; they overfit sooner than figures do."""
     start_size: Side | None = None
+    augmentation: Literal["full", "geometric", "none"] = "full"
+    flips: Literal["safe", "all", "none"] = "safe"
+    words: bool = True
+    contrastive_weight: Annotated[float, Meta(ge=0)] = 0
     teachers: tuple[str, ...] = ()
     distillation_weight: Annotated[float, Meta(ge=0)] = 4.0
 
 
-class HeadRecipe(Struct, frozen=True, forbid_unknown_fields=True):
+class HeadRecipe(Struct, frozen=True):
     concept_penalty: Positive = 0.3
     finding_penalty: Positive = 2.0
     least_modality_confidence: Share = 0.7
+    refit: bool = True
+    loss: Literal["cross-entropy", "asymmetric"] = "cross-entropy"
+    balance: Share = 0
+    top_concepts: Count = 0
+    choose: Choice = "expected-f1"
+    prototypes_below: Count = 0
+    specialist_weight: Share = 0
+    neighbours: Annotated[int, Meta(ge=1)] = 30
+    neighbour_weight: Share = 0
+    views: Literal["apart", "together"] = "apart"
 
 
 class WriterRecipe(Schedule, frozen=True):
-    kind: Literal["grounded", "plain", "lstm", "transformer", "hierarchical"] = "grounded"
+    kind: Literal["grounded", "plain", "neighbour", "lstm", "transformer", "hierarchical"] = "grounded"
     epochs: Annotated[int, Meta(ge=1)] = 15
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 2e-3
     width: Annotated[int, Meta(ge=8, le=4096)] = 256
     layers: Annotated[int, Meta(ge=1, le=48)] = 2
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     grid: Annotated[int, Meta(ge=1, le=32)] = 4
-    embeddings: str | None = None
-    language_model: str | None = None
+    embeddings: str = ""
+    language_model: str = ""
     from_concepts: bool = False
     from_labels: bool = False
     letters_only: bool = False
     beam: Annotated[int, Meta(ge=1, le=32)] = 3
     longest: Annotated[int, Meta(ge=4, le=500)] = 70
 
-    def __post_init__(self) -> None:
-        if self.language_model and self.kind != "transformer":
-            raise ValueError('writer.language_model needs writer.kind = "transformer"')
-
     @property
     def is_neural(self) -> bool:
         return self.kind in ("lstm", "transformer", "hierarchical")
 
 
-class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
-    seed: Annotated[int, Meta(ge=0)] = 0
+class Recipe(Struct, frozen=True):
+    seed: Count = 0
     encoder: EncoderRecipe = EncoderRecipe()
     tuning: Tuning = Tuning()
     heads: HeadRecipe = HeadRecipe()
     writer: WriterRecipe = WriterRecipe()
     not_radiology: str | None = None
     """A folder of photographs and documents. With it triage is trained too; without, the starter's is carried."""
+
+    def __post_init__(self) -> None:
+        if self.not_radiology and (not self.tuning.epochs or self.encoder.name == "autoencoder"):
+            raise ValueError("not_radiology needs an encoder that is tuned on labels: set tuning.epochs above 0")
+        if self.encoder.name in ("shallow", "autoencoder") and not self.tuning.epochs:
+            raise ValueError(f"the {self.encoder.name} encoder has no pretrained weights: set tuning.epochs above 0")
+        if self.writer.language_model and self.writer.kind != "transformer":
+            raise ValueError('writer.language_model needs writer.kind = "transformer"')
 
     @property
     def stored_size(self) -> int:
@@ -96,31 +131,67 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
     def without_paths(self) -> dict[str, Any]:
         settings: dict[str, Any] = msgspec.to_builtins(self)
-        settings["encoder"]["name"] = public_name(self.encoder.name)
+        for part, key in (("encoder", "name"), ("writer", "embeddings"), ("writer", "language_model")):
+            settings[part][key] = public_name(settings[part][key])
         settings["tuning"]["teachers"] = [public_name(name) for name in self.tuning.teachers]
         settings["not_radiology"] = self.not_radiology and public_name(self.not_radiology)
-        for key in ("embeddings", "language_model"):
-            settings["writer"][key] = settings["writer"][key] and public_name(settings["writer"][key])
         return settings
 
 
 def public_name(name: str) -> str:
     """A model's name, fit for a bundle: a folder's path would say where its owner keeps things."""
-    return "local folder" if Path(name).is_dir() else name
+    return "local folder" if name and Path(name).is_dir() else name
 
 
-def load_recipe(name: str | Path, *, encoder: str | None = None, epochs: int | None = None) -> Recipe:
-    built_in = {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
-    path = built_in.get(str(name), Path(name))
+def recipe_path(name: str | Path) -> Path:
+    path = BUILT_IN.get(str(name), Path(name))
     if not path.is_file():
-        raise UsageError(f"unknown recipe '{name}'; give a TOML file or one of {', '.join(built_in)}")
+        raise UsageError(f"unknown recipe '{name}'; give a TOML file or one of {', '.join(BUILT_IN)}")
+    return path
+
+
+def load_recipe(name: str | Path, overrides: Settings | None = None) -> Recipe:
     try:
-        settings = msgspec.to_builtins(msgspec.convert(tomllib.loads(read_text(path)), Recipe))
-        settings["encoder"] |= {"name": encoder} if encoder else {}
-        settings["tuning"] |= {"epochs": epochs} if epochs is not None else {}
-        recipe = msgspec.convert(settings, Recipe)
+        settings = dict(flattened(tomllib.loads(read_text(recipe_path(name))))) | dict(overrides or {})
+        nested: dict[str, Any] = {}
+        for key, value in settings.items():
+            _check_key(key, name)
+            part, _, last = key.rpartition(".")
+            (nested.setdefault(part, {}) if part else nested)[last] = value
+        return msgspec.convert(nested, Recipe)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise UsageError(f"recipe {name}: {error}") from error
-    if recipe.not_radiology and not recipe.tuning.epochs:
-        raise UsageError(f"recipe {name}: not_radiology needs tuning.epochs above 0")
-    return recipe
+        raise UsageError(f"recipe {name}: {error}".replace("`$.", "`")) from error
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        yield from flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
+    """
+    >>> parse_settings(["tuning.epochs=3", "encoder.name=timm/resnet18", "heads.refit=false"])
+    {'tuning.epochs': 3, 'encoder.name': 'timm/resnet18', 'heads.refit': False}
+    """
+    settings = {}
+    for assignment in assignments:
+        if not (match := re.fullmatch(r"\s*([^=\s]+)\s*=\s*(.*?)\s*", assignment)):
+            raise UsageError(f"'{assignment}' is not of the form key=value")
+        settings[match[1]] = parse_value(match[2])
+    return settings
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value, or else text, which then needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _check_key(key: str, recipe: str | Path) -> None:
+    known = [name for name, _ in flattened(msgspec.to_builtins(Recipe()))]
+    if key not in known:
+        near = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+        hint = f"did you mean {' or '.join(near)}?" if near else "`wetread recipes NAME --all` prints every key"
+        raise UsageError(f"recipe {recipe}: there is no key '{key}'; {hint}")

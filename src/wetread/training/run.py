@@ -1,32 +1,37 @@
 """From collections and a recipe to a bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
 import numpy as np
-import torch
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from wetread.datasets import Collection
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import save_splits, splits_path
-from wetread.domain import CollectionError, UsageError
-from wetread.imaging.prepare import PREPROCESSING
+from wetread.domain import Floats, UsageError
 from wetread.language.linking import concept_names
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, Head, check_destination, load_bundle, save_bundle
-from wetread.model.manifest import DataInfo, EncoderInfo, Manifest, Triage
-from wetread.model.triage import TRIAGE_LABELS, impressions_of
+from wetread.model.concept_scorer import concept_logits
+from wetread.model.encoder import Encoder
+from wetread.model.manifest import DataInfo, Findings, Manifest, Mixture, Triage
+from wetread.model.neighbours import Neighbours
+from wetread.model.triage import TRIAGE_LABELS, Impression, impressions_of
 from wetread.storage.progress import Progress
+from wetread.training import heads as fitting
 from wetread.training import loop, thresholds
 from wetread.training.cache import checkpoint_path
+from wetread.training.devices import Worker, joined
+from wetread.training.encoding import EncoderParts, NewEncoder, lent_encoder
 from wetread.training.examples import Examples, decode_pixels, encode_regions, encode_with, usable_files
-from wetread.training.linear import fit_head
-from wetread.training.recipe import STARTER_ENCODER, Recipe
+from wetread.training.locating import boxed_findings, fit_locator
+from wetread.training.recipe import Recipe
 from wetread.training.scope import finding_scope, lateral_rows
-from wetread.training.targets import LEAST_GROUPS, Targets, concept_targets, finding_targets, triage_targets
-from wetread.training.writers.fitting import WriterParts, add_neural, fit_grounded
+from wetread.training.targets import Targets, all_targets
+from wetread.training.writers.fitting import fit_writer
 from wetread.training.writers.texts import written_cases
 
 _LICENCE = "Non-commercial research only. Not for diagnosis. The licences of its training data also apply."
@@ -34,108 +39,173 @@ _LEAST_RADIOLOGY = 0.5
 
 
 @dataclass
-class _Parts:
-    """A bundle in the making."""
+class _Encoded:
+    """The examples as the finished encoder sees them, and what is wanted of each."""
 
-    encoder: EncoderInfo
-    files: dict[str, bytes]
-    heads: dict[str, Head] = field(default_factory=dict)
-    history: list[dict[str, float]] = field(default_factory=list)
+    examples: Examples
+    targets: dict[str, Targets]
+    scope: Findings
+    is_lateral: NDArray[np.bool_]
+    encoder: EncoderParts
+    features: Floats
+    sights: "Floats | None"
+    impressions: Sequence[Impression]
+    triage: Triage
+    heads: dict[str, Head]
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
-def train(data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[Path], progress: Progress) -> Manifest:
+class Training:
+    def __init__(
+        self, data: Sequence[Path], recipe: Recipe, phrases: Sequence[Path], progress: Progress, worker: Worker
+    ) -> None:
+        if not data:
+            raise UsageError("name at least one collection to train on")
+        self._recipe, self._progress, self._worker = recipe, progress, worker
+        self._collections = [_loaded(path, phrases, progress) for path in data]
+        self._names = concept_names() | {cui: name for c in self._collections for cui, name in c.concept_names.items()}
+        self._checkpoints: list[Path] = []
+
+    def write(self, output: Path) -> None:
+        bundle = self._fit(self._encode())
+        if self._worker.rank == 0:
+            save_splits(self._collections, splits_path(output))
+            save_bundle(bundle, output)
+            for checkpoint in self._checkpoints:
+                checkpoint.unlink(missing_ok=True)
+        self._worker.wait()
+
+    def _run(self, stage: str, examples: Examples) -> loop.Run:
+        fingerprints = [examples.fingerprint(site) for site in np.unique(examples.sites)]
+        self._checkpoints.append(checkpoint_path(stage, self._recipe, fingerprints))
+        return loop.Run(self._recipe.seed, self._checkpoints[-1], self._progress, self._worker)
+
+    def _encode(self) -> _Encoded:
+        recipe, progress = self._recipe, self._progress
+        lent = lent_encoder(recipe.encoder)
+        source = lent if lent and not recipe.tuning.epochs and recipe.encoder.pretrained else NewEncoder(recipe, lent)
+        files = usable_files(self._collections, recipe.not_radiology, progress)
+        # Unless the recipe teaches triage itself, the starter's goes along: every bundle must decline a photograph.
+        starter = None if recipe.not_radiology else load_bundle()
+        pixels = impressions = None
+        if starter:
+            examples, features = encode_with(files, starter.files[bundles.ENCODER], starter.manifest.encoder, progress)
+            files, impressions = list(examples.files), impressions_of(starter.heads["triage"](features), TRIAGE_LABELS)
+        if recipe.tuning.epochs:
+            examples, pixels = decode_pixels(files, replace(source.info, size=recipe.stored_size), progress)
+        scope = finding_scope(examples, impressions)
+        is_lateral = lateral_rows(examples, impressions, scope)
+        targets = all_targets(examples, is_lateral, recipe)
+        if isinstance(source, NewEncoder):
+            source = source.finished(pixels, examples, targets, self._names, self._run("encoder", examples))
+
+        graph, info, sights = source.files[bundles.ENCODER], source.info, None
+        shares_triage = not starter or (graph, info) == (starter.files[bundles.ENCODER], starter.manifest.encoder)
+        if recipe.writer.is_neural:
+            _, features, sights = encode_regions(examples.files, graph, info, recipe.writer.grid, progress)
+        elif not (starter and shares_triage):
+            _, features = encode_with(examples.files, graph, info, progress)
+        triage_head = (starter or source).heads["triage"]
+        impressions = impressions or impressions_of(triage_head(features), TRIAGE_LABELS)
+        usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
+        triage = Triage(
+            labels=list(TRIAGE_LABELS), least_radiology=thresholds.radiology_threshold(impressions, examples, usual)
+        )
+        encoded = _Encoded(
+            examples, targets, scope, is_lateral, source, features, sights, impressions, triage, {"triage": triage_head}
+        )
+        if starter and not shares_triage:
+            encoded.triage = replace(triage, encoder=starter.manifest.encoder)
+            encoded.files[bundles.TRIAGE_ENCODER] = starter.files[bundles.ENCODER]
+        return encoded
+
+    def _fit(self, seen: _Encoded) -> Bundle:
+        recipe, examples, features, heads = self._recipe, seen.examples, seen.features, seen.heads
+        self._progress.say("Fitting heads.")
+        findings = replace(seen.scope, rules=thresholds.first_rules(seen.targets, examples))
+        written = written_cases(examples, seen.is_lateral)
+        mixture = self._fit_heads(seen, findings)
+        if mixture.neighbours:
+            seen.files[bundles.NEIGHBOURS] = fitting.keep_neighbours(
+                features, seen.targets["concepts"], examples, written
+            )
+        neighbours = Neighbours(seen.files[bundles.NEIGHBOURS]) if mixture.neighbours else None
+
+        self._progress.say("Calibrating on the held-back cases.")
+        logits = {view: heads[view](features) for view in ("frontal", "lateral")}
+        logits["concepts"] = concept_logits(features, heads, mixture, neighbours)
+        vocabulary = thresholds.calibrate_concepts(
+            logits["concepts"], seen.targets["concepts"], examples, self._names, recipe.heads.choose
+        )
+        findings, finding_figures = thresholds.calibrate_findings(logits, seen.impressions, findings, examples)
+        run = self._run("writer", examples)
+        writer = fit_writer(
+            examples, seen.is_lateral, features, seen.sights, logits, heads, vocabulary, findings, recipe.writer, run
+        )
+        manifest = Manifest(
+            licence=_LICENCE,
+            recipe=recipe.without_paths(),
+            encoder=seen.encoder.info,
+            triage=seen.triage,
+            vocabulary=vocabulary,
+            mixture=mixture,
+            findings=replace(findings, located=self._fit_locator(seen, list(findings.rules))),
+            writing=writer.writing,
+            gives_back_text=recipe.writer.is_neural or bool(neighbours),
+            data=[_data_info(collection, site, examples) for site, collection in enumerate(self._collections)],
+            inherited=seen.encoder.inherited,
+            validation={
+                **thresholds.concept_figures(logits["concepts"], seen.impressions, vocabulary, examples),
+                **thresholds.triage_figures(seen.impressions, examples, seen.triage.least_radiology),
+                **finding_figures,
+                **writer.figures,
+            },
+            history=seen.encoder.history or writer.history,
+        )
+        return Bundle(manifest, heads | writer.heads, seen.encoder.files | seen.files | writer.files)
+
+    def _fit_heads(self, seen: _Encoded, findings: Findings) -> Mixture:
+        recipe, given = self._recipe.heads, (seen.features, seen.targets, seen.examples)
+        seen.heads |= fitting.fit_heads(*given, recipe)
+        # Heads fitted afresh mostly score better than those that the encoder was tuned with.
+        seen.heads |= {} if recipe.refit else seen.encoder.heads
+        if recipe.views == "together":
+            seen.heads |= fitting.fit_views_together(*given, seen.is_lateral, findings.rules, recipe)
+        modalities: list[str] = []
+        if recipe.specialist_weight:
+            modalities, specialists = fitting.fit_specialists(
+                seen.features, seen.targets["concepts"], seen.examples, recipe
+            )
+            seen.heads |= specialists
+        return fitting.mixture_of(recipe, modalities, for_text=self._recipe.writer.kind == "neighbour")
+
+    def _fit_locator(self, seen: _Encoded, names: list[str]) -> list[str]:
+        examples = seen.examples
+        files = [
+            file
+            for file, unfit in zip(examples.rows, examples.held_back | seen.is_lateral, strict=True)
+            if file.boxes and not unfit
+        ]
+        if not files:
+            return []
+        self._progress.say("Learning from the boxes where to point.")
+        encoder = Encoder(seen.encoder.files[bundles.ENCODER], seen.encoder.info)
+        located, heads = fit_locator(boxed_findings(files, encoder, seen.heads["frontal"], names))
+        seen.heads |= heads
+        return located
+
+
+def train(
+    data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[Path], progress: Progress, device: str
+) -> None:
     check_destination(output)
-    if not data:
-        raise UsageError("name at least one collection to train on")
-    collections = [_loaded(path, phrases, progress) for path in data]
-    files = usable_files(collections, recipe.not_radiology, progress)
-    uses_starter = recipe.encoder.name == STARTER_ENCODER
-    keeps_encoder = uses_starter and not recipe.tuning.epochs
-    # Unless the recipe teaches triage itself, the starter's goes along: every bundle must decline a photograph.
-    starter = None if recipe.not_radiology else load_bundle(trainable=keeps_encoder)
-    names = concept_names() | {
-        cui: name for collection in collections for cui, name in collection.concept_names.items()
-    }
-
-    pixels = impressions = None
-    if starter:
-        examples, features = encode_with(files, starter.files[bundles.ENCODER], starter.manifest.encoder, progress)
-        files, impressions = list(examples.files), impressions_of(starter.heads["triage"](features), TRIAGE_LABELS)
-    if recipe.tuning.epochs:
-        examples, pixels = decode_pixels(files, recipe.stored_size, progress)
-    scope = finding_scope(examples, impressions)
-    is_lateral = lateral_rows(examples, impressions, scope)
-    targets = _targets(examples, is_lateral, recipe)
-    fingerprints = [examples.fingerprint(site) for site in np.unique(examples.sites)]
-    runs = {
-        stage: loop.Run(recipe.seed, checkpoint_path(stage, recipe, fingerprints), progress)
-        for stage in ("encoder", "writer")
-    }
-
-    if starter and keeps_encoder:
-        parts = _Parts(starter.manifest.encoder, dict(starter.files))
-    else:
-        parts = _new_encoder(recipe, pixels, examples, targets, names, runs["encoder"])
-    graph, sights = parts.files[bundles.ENCODER], None
-    if recipe.writer.is_neural:
-        examples, features, sights = encode_regions(examples.files, graph, parts.encoder, recipe.writer.grid, progress)
-    elif not (starter and keeps_encoder):
-        examples, features = encode_with(examples.files, graph, parts.encoder, progress)
-    if starter:
-        parts.heads["triage"] = starter.heads["triage"]
-        parts.files |= {} if keeps_encoder else {bundles.TRIAGE_ENCODER: starter.files[bundles.ENCODER]}
-    impressions = impressions or impressions_of(parts.heads["triage"](features), TRIAGE_LABELS)
-
-    progress.say("Fitting heads.")
-    penalties = {"concepts": recipe.heads.concept_penalty} | dict.fromkeys(
-        ("frontal", "lateral"), recipe.heads.finding_penalty
-    )
-    for task, penalty in penalties.items():
-        parts.heads[task] = fit_head(features, targets[task].only(~examples.held_back), penalty)
-
-    progress.say("Calibrating on the held-back cases.")
-    logits = {task: features @ parts.heads[task].weight + parts.heads[task].bias for task in penalties}
-    vocabulary = thresholds.calibrate_concepts(logits["concepts"], targets["concepts"], examples, names)
-    uncalibrated = msgspec.structs.replace(scope, rules=thresholds.first_rules(targets, examples))
-    findings, finding_figures = thresholds.calibrate_findings(logits, impressions, uncalibrated, examples)
-    writer, written = WriterParts(), written_cases(examples, is_lateral)
-    if written and recipe.writer.kind != "plain":
-        progress.say("Learning the collection's wording.")
-        writer = fit_grounded(written, features, logits, vocabulary, findings)
-    if sights is not None:
-        if recipe.writer.from_labels or not written:
-            written = written_cases(examples, is_lateral, from_labels=True)
-        add_neural(writer, written, sights, logits, parts.heads, recipe.writer, runs["writer"])
-    usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
-    least_radiology = thresholds.radiology_threshold(impressions, examples, usual)
-    manifest = Manifest(
-        licence=_LICENCE,
-        recipe=recipe.without_paths(),
-        encoder=parts.encoder,
-        triage=Triage(
-            labels=list(TRIAGE_LABELS),
-            least_radiology=least_radiology,
-            encoder=starter.manifest.encoder if starter and not keeps_encoder else None,
-        ),
-        vocabulary=vocabulary,
-        findings=findings,
-        writing=writer.writing,
-        gives_back_text=recipe.writer.is_neural,
-        data=[_data_info(collection, site, examples) for site, collection in enumerate(collections)],
-        inherited=starter.manifest.data if starter and uses_starter else [],
-        validation={
-            **thresholds.concept_figures(logits["concepts"], impressions, vocabulary, examples),
-            **thresholds.triage_figures(impressions, examples, least_radiology),
-            **finding_figures,
-            **writer.figures,
-        },
-        history=parts.history or writer.history,
-    )
-    save_splits(collections, splits_path(output))
-    save_bundle(Bundle(manifest, parts.heads | writer.heads, parts.files | writer.files), output)
-    for run in runs.values():
-        run.checkpoint.unlink(missing_ok=True)
-    return manifest
+    with joined(device) as worker:
+        schedules = [recipe.tuning] * bool(recipe.tuning.epochs) + [recipe.writer] * recipe.writer.is_neural
+        if any(schedule.batch_size < 2 * worker.count for schedule in schedules):
+            raise UsageError(
+                f"a batch is shared among {worker.count} workers, so batch_size must be {2 * worker.count} or more"
+            )
+        Training(data, recipe, phrases, Progress(quiet=True) if worker.rank else progress, worker).write(output)
 
 
 def _loaded(path: Path, phrases: Sequence[Path], progress: Progress) -> Collection:
@@ -145,58 +215,6 @@ def _loaded(path: Path, phrases: Sequence[Path], progress: Progress) -> Collecti
     if collection.labelled_from_text:
         progress.say(f"It has no labels, so its {collection.labelled_from_text} were read from its text.")
     return collection
-
-
-def _targets(examples: Examples, is_lateral: "np.typing.NDArray[np.bool_]", recipe: Recipe) -> dict[str, Targets]:
-    least_confidence, findings = recipe.heads.least_modality_confidence, finding_targets(examples)
-    targets = {
-        "concepts": concept_targets(examples, least_confidence),
-        "frontal": findings.only(~is_lateral),
-        "lateral": findings.only(is_lateral),
-    }
-    if not targets["concepts"].labels and not findings.labels:
-        raise CollectionError(
-            f"there is nothing to learn: no concept or finding occurs in {LEAST_GROUPS} or more "
-            "of the patients or articles that are left for fitting"
-        )
-    return targets | ({"triage": triage_targets(examples, least_confidence)} if recipe.not_radiology else {})
-
-
-def _new_encoder(
-    recipe: Recipe,
-    pixels: "np.typing.NDArray[np.uint8] | None",
-    examples: Examples,
-    targets: Mapping[str, Targets],
-    names: Mapping[str, str],
-    run: loop.Run,
-) -> _Parts:
-    # timm and the exporter take seconds to import, which fitting heads alone can do without.
-    from wetread.training.encoders import load_encoder
-    from wetread.training.exporting import export_encoder
-    from wetread.training.tuning import tune_encoder
-
-    torch.manual_seed(recipe.seed)
-    encoder, size = load_encoder(recipe.encoder), recipe.encoder.size
-    encoder.width(size)
-    parts = _Parts(EncoderInfo(name=encoder.name, size=size, preprocessing=PREPROCESSING), {})
-    if pixels is not None:
-        network, parts.history = tune_encoder(
-            encoder,
-            pixels=pixels,
-            examples=examples,
-            targets=targets,
-            concept_names=names,
-            recipe=recipe,
-            run=run,
-        )
-        # The other heads score better when fitted afresh. Triage must keep what the spoilt and augmented images taught.
-        parts.heads = {"triage": network.head("triage")} if "triage" in targets else {}
-    run.progress.say("Exporting the encoder.")
-    parts.files = {
-        bundles.ENCODER: export_encoder(encoder, size),
-        bundles.TRAINABLE_ENCODER: encoder.trainable_weights(),
-    }
-    return parts
 
 
 def _data_info(collection: Collection, site: int, examples: Examples) -> DataInfo:

@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from wetread.model.bundle import Head
 from wetread.training.batches import Batch, Lessons
-from wetread.training.encoders import TorchEncoder
+from wetread.training.encoders.network import TorchEncoder
 from wetread.training.linear import prior_logits
+from wetread.training.losses import contrastive_loss, label_loss
 from wetread.training.recipe import Recipe
 
 # Most concepts and words are rare and cannot be seen; at full weight the encoder would learn them by heart.
@@ -31,10 +32,8 @@ class Tagger(nn.Module):
                 nn.init.zeros_(head.weight)
                 head.bias.data = prior_logits(torch.from_numpy(fitted.values), torch.from_numpy(fitted.weights))
         self.student = nn.Linear(width, lessons.taught.shape[1]) if lessons.taught.size else None
-        self._distillation_weight = recipe.tuning.distillation_weight
-        # The first layers find edges in any picture, and take most of the time to train.
-        layers = [layer for layer in encoder.modules() if list(layer.parameters(recurse=False))]
-        self._frozen = layers[: round(len(layers) * recipe.tuning.frozen_share) if recipe.encoder.pretrained else 0]
+        self._tuning, self._loss = recipe.tuning, recipe.heads.loss
+        self._frozen = _frozen_layers(encoder, recipe)
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
@@ -48,18 +47,22 @@ class Tagger(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Each task's loss, summed over the batch."""
         # Features of unit variance, scaled down so that the heads can share the encoder's learning rate.
-        features = self.norm(self.encoder(batch.pixels)) * self._feature_scale
+        features = self.encoder(batch.pixels)
+        with torch.autocast(features.device.type, enabled=False):
+            return self._losses(self.norm(features.float()) * self._feature_scale, batch)
+
+    def _losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
         dropped = functional.dropout(features, _DROPOUT, self.training)
         losses = {
-            task: _TASK_WEIGHTS[task]
-            * functional.binary_cross_entropy_with_logits(
-                head(dropped), batch.values[task], batch.weights[task], reduction="sum"
-            )
+            task: _TASK_WEIGHTS[task] * label_loss(head(dropped), batch.values[task], batch.weights[task], self._loss)
             for task, head in self.heads.items()
         }
+        if self._tuning.contrastive_weight and self.training:
+            labels = torch.cat([batch.values[task] * batch.weights[task] for task in ("concepts", "frontal")], dim=1)
+            losses["contrast"] = self._tuning.contrastive_weight * contrastive_loss(features, labels)
         if self.student is not None and self.training:
             unlikeness = 1 - functional.cosine_similarity(self.student(features), batch.taught)
-            losses["teachers"] = self._distillation_weight * (unlikeness * batch.taught.any(dim=1)).sum()
+            losses["teachers"] = self._tuning.distillation_weight * (unlikeness * batch.taught.any(dim=1)).sum()
         return losses
 
     @property
@@ -76,3 +79,14 @@ class Tagger(nn.Module):
         assert isinstance(linear, nn.Linear) and mean is not None and variance is not None
         weight = (linear.weight.detach() * self._feature_scale / (variance + self.norm.eps).sqrt()).T
         return Head(weight.numpy(), (linear.bias.detach() - mean @ weight).numpy())
+
+
+def _frozen_layers(encoder: TorchEncoder, recipe: Recipe) -> list[nn.Module]:
+    """The first layers find edges in any picture, and take most of the time to train. Random ones are never frozen."""
+    layers = [layer for layer in encoder.modules() if list(layer.parameters(recurse=False))]
+    if recipe.tuning.layers == "whole" or not recipe.encoder.pretrained or recipe.encoder.name == "shallow":
+        return []
+    if recipe.tuning.layers == "last-block":
+        tuned = set(encoder.last_block())
+        return [layer for layer in layers if layer not in tuned]
+    return layers[: round(len(layers) * recipe.tuning.frozen_share)]

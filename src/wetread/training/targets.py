@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wetread.datasets import Case
-from wetread.domain import Floats, concepts
+from wetread.domain import CollectionError, Floats, concepts
 from wetread.domain.concepts import FACETS, Facet, facet_value, is_facet
 from wetread.language.anatomy import names_chest_film, region_named, view_named
+from wetread.model.concepts import NO_CONCEPT
 from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY, TRIAGE_LABELS
 from wetread.training.examples import NOT_RADIOLOGY, Examples, File
+from wetread.training.recipe import Recipe
 
 LEAST_GROUPS = 5
 """A label enters a bundle only if so many patients or articles have it."""
@@ -42,6 +44,34 @@ class Targets:
 
     def only(self, rows: NDArray[np.bool_]) -> "Targets":
         return Targets(self.labels, self.values, self.weights * rows[:, None])
+
+
+def all_targets(examples: Examples, is_lateral: NDArray[np.bool_], recipe: Recipe) -> dict[str, Targets]:
+    least_confidence, findings = recipe.heads.least_modality_confidence, finding_targets(examples)
+    tagged_concepts = concept_targets(examples, least_confidence)
+    if not tagged_concepts.labels and not findings.labels:
+        raise CollectionError(
+            f"there is nothing to learn: no concept or finding occurs in {LEAST_GROUPS} or more "
+            "of the patients or articles that are left for fitting"
+        )
+    return {
+        "concepts": commonest(tagged_concepts, recipe.heads.top_concepts),
+        "frontal": findings.only(~is_lateral),
+        "lateral": findings.only(is_lateral),
+        **({"triage": triage_targets(examples, least_confidence)} if recipe.not_radiology else {}),
+    }
+
+
+def commonest(targets: Targets, count: int) -> Targets:
+    """The first labels, which are the commonest, and a class for images that have none of them. With 0, all."""
+    if not count or not targets.labels:
+        return targets
+    values, weights = targets.values[:, :count], targets.weights[:, :count]
+    return Targets(
+        [*targets.labels[:count], NO_CONCEPT],
+        np.column_stack([values, ~values.any(axis=1)]),
+        np.column_stack([weights, weights.min(axis=1)]),
+    )
 
 
 def concept_targets(examples: Examples, least_confidence: float) -> Targets:

@@ -13,7 +13,7 @@ from wetread.evaluation.labels import roc_auc, set_f1
 from wetread.model.calibration import fit_decision, fit_scaling
 from wetread.model.concepts import ConceptChooser
 from wetread.model.findings import view_scores
-from wetread.model.manifest import Decision, FindingRule, Findings, Views, Vocabulary
+from wetread.model.manifest import Choice, Decision, FindingRule, Findings, Views, Vocabulary
 from wetread.model.triage import RADIOLOGY, Impression, finding_view
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import Targets, tagged
@@ -21,17 +21,35 @@ from wetread.training.targets import Targets, tagged
 _LATERAL_WEIGHT = 0.4
 _CASES_FOR_FULL_LATERAL_WEIGHT = 40
 _MOST_DECLINED_PERCENT = 2
-_LEAST_CASES_FOR_AUC = 5
+_LEAST_CASES_FOR_AUC = _LEAST_CASES_FOR_THRESHOLD = 5
+_THRESHOLDS = np.linspace(0.8, 0.2, 13)
 
 
-def calibrate_concepts(logits: Floats, targets: Targets, examples: Examples, names: Mapping[str, str]) -> Vocabulary:
+def calibrate_concepts(
+    logits: Floats, targets: Targets, examples: Examples, names: Mapping[str, str], choose: Choice
+) -> Vocabulary:
     known = (targets.weights == 1) & examples.held_back[:, None]
     facets = np.array([is_facet(cui) for cui in targets.labels], bool)
     facet_scaling, other_scaling = (
         fit_scaling(logits[known & columns], targets.values[known & columns]) for columns in (facets, ~facets)
     )
     names = {cui: names.get(cui) or cui for cui in targets.labels}
-    return Vocabulary(names=names, facet_scaling=facet_scaling, other_scaling=other_scaling)
+    vocabulary = Vocabulary(names=names, facet_scaling=facet_scaling, other_scaling=other_scaling)
+    if choose == "expected-f1":
+        return vocabulary
+    chooser, thresholds = ConceptChooser(vocabulary), np.full(len(names), 0.5)
+    if choose == "per-concept":
+        chances, truth = chooser.probabilities(logits), targets.values > 0.5
+        for column in np.flatnonzero((known & truth).sum(axis=0) >= _LEAST_CASES_FOR_THRESHOLD):
+            rows = known[:, column]
+            thresholds[column] = _best_threshold(chances[rows, column], truth[rows, column])
+    return replace(vocabulary, choose=choose, thresholds=thresholds.round(4).tolist())
+
+
+def _best_threshold(chances: Floats, truth: "np.typing.NDArray[np.bool_]") -> float:
+    """The one with the best F1 for a single concept."""
+    called = chances >= _THRESHOLDS[:, None]
+    return float(_THRESHOLDS[((called & truth).sum(axis=1) / (called.sum(axis=1) + truth.sum())).argmax()])
 
 
 def concept_figures(

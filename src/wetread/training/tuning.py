@@ -6,13 +6,16 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from wetread.domain import Pixels
+from wetread.domain import Floats, Pixels
+from wetread.model.bundle import Head
 from wetread.training import loop
 from wetread.training.batches import Lessons
 from wetread.training.distillation import relabel_guesses, teacher_features
-from wetread.training.encoders import TorchEncoder
+from wetread.training.encoders.network import TorchEncoder
+from wetread.training.encoders.shallow import Autoencoder
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.recipe import Recipe
+from wetread.training.sampling import balancing_weights
 from wetread.training.tagger import Tagger
 from wetread.training.targets import Targets, word_targets
 
@@ -30,32 +33,48 @@ def tune_encoder(
     concept_names: Mapping[str, str],
     recipe: Recipe,
     run: loop.Run,
-) -> tuple[Tagger, list[dict[str, float]]]:
-    """The tuned network and each epoch's losses. With teachers, doubtful labels in `targets` are filled in."""
-    taught = np.zeros((len(examples.rows), 0), np.float32)
-    if recipe.tuning.teachers:
-        taught = teacher_features(recipe.tuning.teachers, examples, run.progress).astype(np.float32)
+) -> tuple[dict[str, Head], loop.History]:
+    """The heads that it was tuned with, and each epoch's losses. With teachers, doubtful `targets` are filled in."""
+    tuning, taught = recipe.tuning, np.zeros((len(examples.rows), 0), np.float32)
+    if tuning.teachers:
+        taught = teacher_features(tuning.teachers, examples, run.progress).astype(np.float32)
         for task in targets.keys() & {"triage", "concepts"}:
             relabel_guesses(targets[task], taught, examples, recipe.heads.least_modality_confidence)
 
     is_frontal, is_lateral = (np.asarray(targets[view].weights.any(axis=1)) for view in ("frontal", "lateral"))
-    sided = {cui for cui in targets["concepts"].labels if _SIDE.search(concept_names.get(cui, ""))}
-    has_side = np.array([not sided.isdisjoint(row.case.concepts or ()) for row in examples.rows])
-    share = recipe.tuning.finding_share
+    share = tuning.finding_share
+    kinds = [examples.sites == NOT_RADIOLOGY, is_lateral, is_frontal]
+    shown = np.select(kinds, [_NOT_RADIOLOGY_SHOWN, _LATERAL_SHOWN * share, share], 1.0)
+    side_matters = is_frontal | _has_side(examples, targets["concepts"], concept_names, in_text=recipe.writer.is_neural)
     lessons = Lessons(
         recipe=recipe,
         pixels=pixels,
-        targets={**targets, "words": word_targets(examples)},
+        targets={**targets, **({"words": word_targets(examples)} if tuning.words else {})},
         taught=taught,
         held_back=examples.held_back,
-        shown=np.select(
-            [examples.sites == NOT_RADIOLOGY, is_lateral, is_frontal],
-            [_NOT_RADIOLOGY_SHOWN, _LATERAL_SHOWN * share, share],
-            1.0,
-        ),
+        shown=shown * _balance(targets, examples, tuning.balance),
         keep_whole=is_frontal | is_lateral,
-        may_flip=~(is_frontal | has_side),
+        may_flip=~side_matters if tuning.flips == "safe" else np.full(len(shown), tuning.flips == "all"),
     )
     torch.manual_seed(recipe.seed)
-    network = Tagger(encoder, lessons, recipe)
-    return network, loop.train(network, lessons, recipe.tuning, run, fast=network.biases())
+    if recipe.encoder.name == "autoencoder":
+        return {}, loop.train(Autoencoder(encoder), lessons, tuning, run)
+    tagger = Tagger(encoder, lessons, recipe)
+    history = loop.train(tagger, lessons, tuning, run, fast=tagger.biases())
+    return {task: tagger.head(task) for task in tagger.heads if task in targets}, history
+
+
+def _has_side(examples: Examples, concepts: Targets, names: Mapping[str, str], *, in_text: bool) -> Floats:
+    sided = {cui for cui in concepts.labels if _SIDE.search(names.get(cui, ""))}
+    cases = (row.case for row in examples.rows)
+    return np.array(
+        [bool(sided.intersection(case.concepts or ()) or (in_text and _SIDE.search(case.text))) for case in cases]
+    )
+
+
+def _balance(targets: Mapping[str, Targets], examples: Examples, strength: float) -> Floats:
+    weights, fitted = np.ones(len(examples.rows)), ~examples.held_back
+    if strength:
+        found = np.hstack([targets[task].values[fitted] > 0.5 for task in ("concepts", "frontal")])
+        weights[fitted] = balancing_weights([np.flatnonzero(row).tolist() for row in found], strength)
+    return weights

@@ -1,8 +1,8 @@
 """ChestX-ray14: `Data_Entry_2017*.csv`, the two lists that split it, and images in any folders."""
 
-from wetread.datasets.collection import Case, CaseImage, Collection, Split
+from wetread.datasets.collection import Box, Case, CaseImage, Collection, Split
 from wetread.datasets.inventory import Inventory, image_key
-from wetread.domain import Acquisition
+from wetread.domain import Acquisition, TableError
 from wetread.domain.concepts import AP, CHEST, PA, XRAY
 from wetread.domain.findings import NARROWER, NO_FINDING, finding_name
 from wetread.storage.tables import Row, read_table, read_text
@@ -14,6 +14,7 @@ _LABELS = (
 # Emphysema is only part of hyperinflation, so that one stays unknown.
 _BROADER = ("lung_opacity", "nodule_or_mass")
 _LISTS: dict[str, Split] = {r"train_val_list.*\.txt": "train", r"test_list.*\.txt": "test"}
+_BOXED_SIDE = 1024
 _AGE_STEPS = (30, 45, 55, 65)
 
 
@@ -28,7 +29,7 @@ def load(inventory: Inventory) -> Collection | None:
         for path in inventory.named(pattern)
         for name in read_text(path).split()
     }
-    collection = Collection(layout="ChestX-ray14")
+    collection, boxes = Collection(layout="ChestX-ray14"), _boxes(inventory)
     for row in read_table(tables[-1], {"image_index": (), "finding_labels": (), "patient_id": ()}):
         name = row["image_index"]
         case_id = name.rsplit(".", 1)[0]
@@ -44,13 +45,34 @@ def load(inventory: Inventory) -> Collection | None:
             Case(
                 id=case_id,
                 group=f"nih:{row['patient_id'].lstrip('0')}",
-                images=(CaseImage(path, Acquisition(modality=XRAY, region=CHEST, view=view)),) if path else (),
+                images=(
+                    CaseImage(
+                        path, Acquisition(modality=XRAY, region=CHEST, view=view), boxes.get(image_key(name), ())
+                    ),
+                )
+                if path
+                else (),
                 split=splits.get(image_key(name)),
                 findings=findings,
                 keywords=_demographics(row),
             )
         )
     return collection
+
+
+def _boxes(inventory: Inventory) -> dict[str, tuple[Box, ...]]:
+    table = inventory.first_named(r"bbox_list_2017.*\.(csv|tsv|xlsx)")
+    boxes: dict[str, tuple[Box, ...]] = {}
+    # The published header is "Bbox [x,y,w,h]", which its commas split into four.
+    columns = {"image_index": (), "finding_label": (), "x": ("bbox_x",), "y": (), "w": (), "h": ()}
+    for row in read_table(table, columns) if table else []:
+        try:
+            place = [float(row[column].replace(",", ".")) / _BOXED_SIDE for column in "xywh"]
+        except ValueError as error:
+            raise TableError(f"{row.place}: a box needs four numbers") from error
+        key = image_key(row["image_index"])
+        boxes[key] = (*boxes.get(key, ()), Box(finding_name(row["finding_label"]), *place))
+    return boxes
 
 
 def _demographics(row: Row) -> frozenset[str]:

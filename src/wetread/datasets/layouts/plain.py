@@ -8,9 +8,9 @@ from typing import Any
 from wetread.datasets.collection import Case, CaseImage, Collection, Split
 from wetread.datasets.inventory import split_named_in
 from wetread.datasets.label_files import CAPTION_COLUMN, CONCEPTS_COLUMN, parse_cuis
+from wetread.datasets.layouts.chest_labels import VIEWS
 from wetread.datasets.plain_findings import FindingColumns
 from wetread.domain import Acquisition, TableError
-from wetread.domain.concepts import AP, PA, SAGITTAL
 from wetread.imaging.listing import ID_COLUMN, PATH_COLUMN
 from wetread.storage.tables import Row, column_name, find_table, json_lines, local_path, name_columns
 
@@ -24,7 +24,6 @@ _OPTIONAL = {
     "impression": (),
     "view": ("projection", "view_position"),
 }
-_VIEWS = {"ap": AP, "pa": PA, "lateral": SAGITTAL, "lat": SAGITTAL, "ll": SAGITTAL, "rl": SAGITTAL}
 
 
 def load(table: Path) -> Collection | None:
@@ -64,7 +63,7 @@ def _images(study: str, rows: Sequence[Row], collection: Collection) -> tuple[Ca
         if path in images:
             collection.drop(study, "repeated row")
         elif row["path"] and path.exists():
-            images[path] = CaseImage(path, Acquisition(view=_VIEWS.get(row["view"].lower())))
+            images[path] = CaseImage(path, Acquisition(view=VIEWS.get(row["view"].lower())))
         else:
             missing.append(row["path"])
     if images:

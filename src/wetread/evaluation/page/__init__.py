@@ -26,11 +26,15 @@ _THUMBNAIL_SIDE = 280
 _MODALITY_TITLES = {"xray": "X-ray", "ct": "CT", "mri": "MRI", "pet": "PET", "pet_ct": "PET/CT"}
 
 
-def render_page(evaluation: Evaluation, manifest: Manifest) -> str:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters |= {"number": lambda value: "\N{EN DASH}" if value is None else presentation.number(value, 3)}
+    templates.filters |= {"number": lambda value: "\N{EN DASH}" if value is None else presentation.number(value, 3)}
+    return templates
+
+
+def render_page(evaluation: Evaluation, manifest: Manifest) -> str:
     result = evaluation.scores
     names = concept_names() | manifest.vocabulary.names | evaluation.collection.concept_names
     has_concepts = "f1" in result
@@ -45,20 +49,24 @@ def render_page(evaluation: Evaluation, manifest: Manifest) -> str:
     if table:
         reliabilities["Findings"] = reliability(*table.stated_probabilities())
     charts: list[Chart | None] = [reliability_chart(reliabilities), training_chart(manifest.history)]
-    return environment.get_template("page.html").render(
-        result=result,
-        manifest=manifest,
-        evaluation=evaluation,
-        title=presentation.title,
-        interval=presentation.interval,
-        headline=[key for key in keys if key in presentation.HEADLINE and result[key] is not None],
-        others=[key for key in keys if key not in presentation.HEADLINE or result[key] is None],
-        names=names,
-        concepts=list(concept_scores.per_concept(truth, found).items())[:_CONCEPTS_SHOWN] if has_concepts else [],
-        modalities=_modalities(truth, found, result) if has_concepts else [],
-        findings=_finding_rows(table) if table else [],
-        charts=charts,
-        cases=_extreme_cases(evaluation, names),
+    return (
+        environment()
+        .get_template("page.html")
+        .render(
+            result=result,
+            manifest=manifest,
+            evaluation=evaluation,
+            title=presentation.title,
+            interval=presentation.interval,
+            headline=[key for key in keys if key in presentation.HEADLINE and result[key] is not None],
+            others=[key for key in keys if key not in presentation.HEADLINE or result[key] is None],
+            names=names,
+            concepts=list(concept_scores.per_concept(truth, found).items())[:_CONCEPTS_SHOWN] if has_concepts else [],
+            modalities=_modalities(truth, found, result) if has_concepts else [],
+            findings=_finding_rows(table) if table else [],
+            charts=charts,
+            cases=_extreme_cases(evaluation, names),
+        )
     )
 
 

@@ -26,6 +26,7 @@ class DicomStack:
             header = open_dataset(source, header_only=True)
             count = frame_count(header)
             check_size(header.Rows, header.Columns, count)
+            self.size = header.Columns, header.Rows
             self._dataset = open_dataset(source)
             if not any(self._dataset.get(name) for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
                 raise UnreadableError("the DICOM file is cut short or damaged: its pixel data is missing")

@@ -18,6 +18,7 @@ Step: TypeAlias = "Callable[[NDArray[np.int64], State], tuple[Floats, State]]"
 """From the last tokens and the state to the log probabilities of the next tokens, and the new state."""
 
 _MOST_REPEATS = 2
+_LEAST_TO_END = np.log(0.4)
 
 
 class _Hypothesis(NamedTuple):
@@ -41,6 +42,8 @@ def decode(step: Step, state: State, *, beam: int, longest: int) -> tuple[tuple[
     ended: list[tuple[float, _Hypothesis]] = []
     for length in range(1, longest + 1):
         chances, state = step(tokens, state)
+        # There are many ways to go on and one to stop, so stopping must be about as likely as all of them together.
+        chances[chances[:, END] < _LEAST_TO_END, END] = -np.inf
         totals = (chances + np.array([[hypothesis.score] for hypothesis in alive], np.float32)).ravel()
         rows, chosen, longer = [], [], []
         for _ in range(min(beam - len(ended), len(totals))):

@@ -28,7 +28,7 @@ _DENIED_TOGETHER: dict[tuple[str, ...], str | None] = {
     ("cardiomegaly",): "The heart is not enlarged.",
     ("aortic_change",): "The aorta is unremarkable.",
     ("lung_opacity", "infiltration", "consolidation", "pneumonia", "atelectasis", "fibrosis", "edema"): None,
-    ("hyperinflation", "low_lung_volumes"): "The lungs are normally inflated.",
+    ("hyperinflation", "low_lung_volumes"): "The lungs are neither hyperinflated nor underinflated.",
     ("low_lung_volumes",): "The lungs are not underinflated.",
     ("pleural_effusion", "pneumothorax", "pleural_thickening"): None,
     ("fracture", "degenerative_change"): None,

@@ -10,6 +10,7 @@ from wetread.domain import Clinical, Floats, Report, Sentence
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, Head
 from wetread.model.encoder import Sight
+from wetread.model.neighbours import Neighbours
 from wetread.model.writing.caption import Subject, checked_caption, write_caption
 from wetread.model.writing.consensus import Consensus
 from wetread.model.writing.grounds import Grounds
@@ -45,7 +46,8 @@ def stacked(sight: Sight, grid: int) -> Floats:
 
 
 class Writer:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, neighbours: Neighbours | None) -> None:
+        self._neighbours = neighbours if bundle.manifest.writing.from_neighbour else None
         self._writing, self._heads = bundle.manifest.writing, bundle.heads
         self._findings = list(bundle.manifest.findings.rules)
         neural, files = self._writing.neural, bundle.files
@@ -89,6 +91,8 @@ class Writer:
         return write_caption(subject, dict(zip(style.units, chances.tolist(), strict=True)))
 
     def _free_text(self, seen: Impressed, kind: str) -> str | None:
+        if self._neighbours:
+            return self._neighbours.text(next(iter(seen.features().values())), kind)
         if self._neural is None or self._neural.info.writes != kind:
             return None
         info = self._neural.info

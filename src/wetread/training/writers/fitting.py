@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from wetread.domain import CollectionError, Floats
 from wetread.model.bundle import Head
@@ -13,9 +14,10 @@ from wetread.model.findings import FindingDecider
 from wetread.model.manifest import Findings, Vocabulary, Writing
 from wetread.model.writing.grounds import Grounds
 from wetread.training import loop
+from wetread.training.examples import Examples
 from wetread.training.recipe import WriterRecipe
 from wetread.training.writers import style
-from wetread.training.writers.texts import Written
+from wetread.training.writers.texts import Written, written_cases
 
 
 @dataclass
@@ -27,7 +29,32 @@ class WriterParts:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-def fit_grounded(
+def fit_writer(
+    examples: Examples,
+    is_lateral: NDArray[np.bool_],
+    features: Floats,
+    sights: "Floats | None",
+    logits: Mapping[str, Floats],
+    heads: Mapping[str, Head],
+    vocabulary: Vocabulary,
+    findings: Findings,
+    recipe: WriterRecipe,
+    run: loop.Run,
+) -> WriterParts:
+    """Every writer but the plain one has the grounded writer behind it, for whatever it leaves unsaid."""
+    parts, written = WriterParts(), written_cases(examples, is_lateral)
+    if written and recipe.kind != "plain":
+        run.progress.say("Learning the collection's wording.")
+        parts = _fit_grounded(written, features, logits, vocabulary, findings)
+    if sights is not None:
+        if recipe.from_labels or not written:
+            written = written_cases(examples, is_lateral, from_labels=True)
+        _add_neural(parts, written, sights, logits, heads, recipe, run)
+    parts.writing = replace(parts.writing, from_neighbour=recipe.kind == "neighbour")
+    return parts
+
+
+def _fit_grounded(
     written: Sequence[Written],
     features: Floats,
     logits: Mapping[str, Floats],
@@ -54,7 +81,7 @@ def fit_grounded(
     return parts
 
 
-def add_neural(
+def _add_neural(
     parts: WriterParts,
     written: Sequence[Written],
     sights: Floats,

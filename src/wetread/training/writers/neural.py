@@ -65,7 +65,7 @@ class _Texts:
     def steps(self) -> int:
         return max(1, len(self.fitted) // self.recipe.batch_size)
 
-    def epoch(self, number: int) -> Iterator[TextBatch]:
+    def epoch(self, number: int, share: slice) -> Iterator[TextBatch]:
         fitted = self.fitted
         order = torch.randperm(len(fitted))
         if self.recipe.balance:
@@ -75,7 +75,7 @@ class _Texts:
         parts = np.array_split(np.take(fitted, order.numpy()), -(-self.steps() // _SORTED_BATCHES))
         rows = [row for part in parts for row in sorted(part.tolist(), key=lambda row: len(self.tokens[row]))]
         batches = np.array_split(rows, self.steps())
-        return (self.batch(batches[place].tolist()) for place in torch.randperm(len(batches)).tolist())
+        return (self.batch(batches[place][share].tolist()) for place in torch.randperm(len(batches)).tolist())
 
     def checks(self) -> Iterator[TextBatch]:
         held_back = [row for row, case in enumerate(self.cases) if case.held_back]
@@ -100,7 +100,7 @@ def train_writer(
     if recipe.language_model or recipe.embeddings:
         from wetread.training.writers.pretrained import TextModel
 
-        lender = TextModel(recipe.language_model or recipe.embeddings or "")
+        lender = TextModel(recipe.language_model or recipe.embeddings)
     split = cache(lender.pieces) if lender else lambda word: [word if word == "," else f" {word}"]
     texts = [
         [[piece for word in _words(s, recipe) for piece in split(word)] for s in case.sentences] for case in written

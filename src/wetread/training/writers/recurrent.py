@@ -24,20 +24,20 @@ class Cell(nn.Module):
 
 
 class Lstm(WriterNetwork):
-    """Writes from one image vector."""
+    """Writes from one image vector, which it is given with every word."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        self.cell = Cell(shape.width, shape.width)
+        self.cell = Cell(2 * shape.width, shape.width)
 
     def start(self, sights: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         vector = self.viewer.vector(sights)
-        return [], list(self.cell([vector], torch.zeros_like(vector), torch.zeros_like(vector)))
+        return [vector], [vector.tanh(), torch.zeros_like(vector)]
 
     def run(self, tokens: Tensor, context: Sequence[Tensor], state: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        outputs = []
+        outputs, vector = [], context[0].expand_as(state[0])
         for word in self.dropout(self.embedding(tokens)).unbind(dim=1):
-            state = self.cell([word], *state)
+            state = self.cell([word, vector], *state)
             outputs.append(state[0])
         return torch.stack(outputs, dim=1), list(state)
 

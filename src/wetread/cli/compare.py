@@ -1,0 +1,47 @@
+"""`wetread compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import wetread.api
+from wetread.cli.options import Data, Device, Phrases, Point, Raw, Set
+from wetread.cli.output import say
+from wetread.export.text import printable
+
+
+def compare(
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundles and the results.")],
+    recipes: Annotated[list[str] | None, typer.Option("--recipe", help="Give one for each. Default: heads.")] = None,
+    sweep: Annotated[str | None, typer.Option(metavar="KEY=A,B", help="Try each of these values of one key.")] = None,
+    settings: Set = None,
+    seeds: Annotated[int, typer.Option(help="How many seeds to train each with.")] = 1,
+    split: Annotated[str, typer.Option(help="Choose on valid; keep test for a final figure.")] = "valid",
+    operating_point: Point = "balanced",
+    raw: Raw = False,
+    device: Device = "auto",
+    phrases: Phrases = None,
+) -> None:
+    """Train recipes on the same split and seeds, and score them side by side. Repeat the command to resume."""
+    from wetread.evaluation.page.comparison import markdown_table
+    from wetread.training.recipe import parse_settings
+
+    rows = wetread.api.compare(
+        data,
+        output=output,
+        recipes=recipes or ["heads"],
+        sweep=sweep,
+        settings=parse_settings(settings or ()),
+        seeds=seeds,
+        split=split,
+        operating_point=operating_point,
+        raw=raw,
+        device=device,
+        phrases=phrases or (),
+    )
+    print("\n".join(map(printable, markdown_table(rows).split("\n"))))
+    say(f"wrote results.csv, results.md and results.html in {output}")
+    if any(row["error"] for row in rows):
+        raise typer.Exit(1)

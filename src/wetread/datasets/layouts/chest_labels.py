@@ -1,0 +1,36 @@
+"""What CheXpert, MIMIC-CXR and PadChest share: films with a view, and labels that imply broader ones."""
+
+from pathlib import Path
+
+from wetread.datasets.collection import CaseImage
+from wetread.domain import Acquisition, TableError
+from wetread.domain.concepts import AP, CHEST, PA, SAGITTAL, XRAY
+from wetread.domain.findings import NARROWER
+from wetread.storage.tables import Row
+
+CHEXPERT_LABELS = (
+    *("enlarged_cardiomediastinum", "cardiomegaly", "lung_opacity", "lung_lesion", "edema", "consolidation"),
+    *("pneumonia", "atelectasis", "pneumothorax", "pleural_effusion", "pleural_other", "fracture", "support_devices"),
+)
+VIEWS = {"ap": AP, "ap_horizontal": AP, "pa": PA, **dict.fromkeys(("lateral", "lat", "l", "ll", "rl"), SAGITTAL)}
+_STATES = {"": False, "0": False, "1": True, "-1": None}
+
+
+def chest_film(path: Path, view: str) -> CaseImage:
+    return CaseImage(path, Acquisition(modality=XRAY, region=CHEST, view=VIEWS.get(view.lower())))
+
+
+def with_broader(findings: dict[str, bool]) -> dict[str, bool]:
+    implied = [broader for broader, narrower in NARROWER.items() if any(findings.get(name) for name in narrower)]
+    return findings | dict.fromkeys(implied, True)
+
+
+def chexpert_findings(row: Row) -> dict[str, bool]:
+    """What the report did not mention is negative, and what it left uncertain is unknown."""
+    states = {}
+    for name in CHEXPERT_LABELS:
+        cell = row[name].replace(",", ".").removesuffix(".0")
+        if cell not in _STATES:
+            raise TableError(f"{row.place}: '{row[name][:40]}' under {name} is not 1, 0, -1 or empty")
+        states[name] = _STATES[cell]
+    return with_broader({name: state for name, state in states.items() if state is not None})
