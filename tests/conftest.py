@@ -1,14 +1,19 @@
 import os
+import shutil
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from makers import write_csv
+from servers import only_loopback
 
 import wetread
 import wetread.training  # turns the training libraries' telemetry off before any test imports them
 from wetread.cli import main
+from wetread.datasets.loading import load_collection
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -64,3 +69,40 @@ def cli(monkeypatch, capsys):
 @pytest.fixture(scope="session")
 def starter():
     return wetread.load()
+
+
+@pytest.fixture(scope="session")
+def films(data):
+    """Twelve frontal chest films at full size."""
+    return sorted((data / "full-size" / "nih").iterdir())
+
+
+@pytest.fixture(scope="session")
+def archive(data, tmp_path_factory):
+    """An index of forty chest studies with their reports."""
+    folder = tmp_path_factory.mktemp("archive")
+    cases = load_collection(data / "iu-xray").split("train")[:40]
+    rows = [(case.id, image.path, case.text) for case in cases for image in case.images]
+    wetread.index(
+        write_csv(folder / "cases.csv", [("id", "path", "report"), *rows]), output=folder / "index", quiet=True
+    )
+    return folder / "index"
+
+
+@pytest.fixture(scope="session")
+def program():
+    def find(name):
+        return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip(f"needs {name}")
+
+    return find
+
+
+@pytest.fixture
+def isolated(program):
+    program("ip")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(only_loopback())
+        except PermissionError as error:
+            pytest.skip(str(error))
+        yield

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydicom import Dataset, examples
 from pydicom.dataset import FileMetaDataset
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import ComputedRadiographyImageStorage, CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 CT, MR, CINE = (examples.get_path(name) for name in ("ct", "overlay", "ybr_color"))
 
@@ -87,3 +87,9 @@ def reported_shapes(folder, count=160):
             ]
         )
     return write_csv(folder / "reports.csv", rows)
+
+
+def chest_dicom(film, path, side=256, **elements):
+    pixels = np.asarray(Image.open(film).convert("L").resize((side, side)))
+    header = {"SOPClassUID": ComputedRadiographyImageStorage, "Modality": "CR", "SeriesInstanceUID": generate_uid()}
+    return dicom(pixels, path, **header | {"PatientID": "secret-id", "PatientName": "Secret^Name"} | elements)

@@ -1,6 +1,6 @@
 """wetread reads radiology images into UMLS concepts, findings and draft reports. For research, not diagnosis."""
 
-from wetread.api import calibrate, compare, evaluate, label, load, read, score, train
+from wetread.api import calibrate, compare, evaluate, index, label, load, load_index, read, score, send, train
 from wetread.domain import Concept, Finding, Reading, Report, Sentence, WetreadError
 
 __all__ = [
@@ -13,9 +13,12 @@ __all__ = [
     "calibrate",
     "compare",
     "evaluate",
+    "index",
     "label",
     "load",
+    "load_index",
     "read",
     "score",
+    "send",
     "train",
 ]

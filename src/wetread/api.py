@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wetread.domain import OperatingPoint, Reading
+from wetread.domain import OperatingPoint, Reading, UsageError
 from wetread.domain.devices import Device
 from wetread.domain.errors import needing
 
@@ -17,13 +18,15 @@ if TYPE_CHECKING:
     from wetread.evaluation.runs import RunSource
     from wetread.imaging.listing import Input
     from wetread.model.reader import Model
+    from wetread.pacs.sending import Receipt
+    from wetread.search.finder import Index
 
     Models: TypeAlias = "Model | Location | Sequence[Location] | None"
 
 Location = str | PathLike[str]
 
 
-def load(model: Location | Sequence[Location] | None = None) -> Model:
+def load(model: Location | Sequence[Location] | None = None, *, device: Device = "auto") -> Model:
     """The model in a bundle folder, the ensemble of several, or the starter, which `starter` also names.
 
     >>> sorted(load().manifest.findings.rules)[:2]
@@ -33,16 +36,19 @@ def load(model: Location | Sequence[Location] | None = None) -> Model:
     from wetread.model.reader import Model
 
     if not model:
-        return _starter()
+        return _starter(device)
     folders = [model] if isinstance(model, str | PathLike) else model
-    return Model(*(load_bundle(STARTER if str(f) == "starter" and not Path(f).exists() else Path(f)) for f in folders))
+    return Model(
+        *(load_bundle(STARTER if str(f) == "starter" and not Path(f).exists() else Path(f)) for f in folders),
+        device=device,
+    )
 
 
 @cache
-def _starter() -> Model:
+def _starter(device: Device) -> Model:
     from wetread.model.bundle import STARTER
 
-    return load(STARTER)
+    return load(STARTER, device=device)
 
 
 def read(
@@ -56,16 +62,19 @@ def read(
     age: int | str | None = None,
     sex: str | None = None,
     indication: str | None = None,
+    device: Device = "auto",
 ) -> list[Reading]:
-    """One reading per study among these files, folders, `id,path` tables, pydicom datasets, PIL images and arrays.
+    """One reading per study among these paths, DICOMweb addresses, pydicom datasets, PIL images and arrays.
 
     >>> from pydicom import examples
     >>> (reading,) = read(examples.ct)
     >>> reading.modality.name
     'X-Ray Computed Tomography'
     """
-    return _loaded(model).read(
-        *inputs,
+    from wetread.pacs.inputs import with_remote_studies
+
+    return _loaded(model, device).read(
+        *with_remote_studies(inputs),
         per_image=per_image,
         operating_point=operating_point,
         explain=explain,
@@ -258,8 +267,63 @@ def evaluate(
     return evaluation.scores
 
 
-def _loaded(model: Models) -> Model:
-    return load(model) if model is None or isinstance(model, PathLike | Sequence) else model
+def index(
+    *inputs: Location,
+    output: Location,
+    model: Location | None = None,
+    prune: bool = False,
+    device: Device = "auto",
+    engine: str = "local",
+    quiet: bool = False,
+) -> dict[str, int]:
+    """Add the new and changed studies among these to an index. Gives how many had each outcome."""
+    from wetread.engines.running import run_on
+    from wetread.pacs.inputs import with_remote_studies
+    from wetread.search.archive import archived
+    from wetread.search.index import IndexFolder, entry_of
+    from wetread.storage.progress import Progress
+
+    items = list(
+        {
+            item.key: item
+            for item in archived([Path(i) if isinstance(i, str | PathLike) else i for i in with_remote_studies(inputs)])
+        }.values()
+    )
+    if not items:
+        raise UsageError("found no image to index")
+    folder = IndexFolder(Path(output), create=True, model=Path(model) if model else None)
+    tally = Counter(dict.fromkeys(("added", "unchanged", "declined", "failed"), 0))
+    if stale := list(folder.stale(items, tally)):
+        entries = run_on(engine, entry_of, stale, load(folder.bundle, device=device))
+        folder.add(Progress(quiet=quiet).track(entries, len(stale), "Indexing"), tally)
+    removed = {"removed": folder.keep_only({item.key for item in items})} if prune else {}
+    folder.database.close()
+    return {**tally, **removed}
+
+
+def load_index(folder: Location) -> Index:
+    """An index, to search with `.like(image)` or `.text(words)`."""
+    from wetread.search.finder import Index
+
+    return Index(Path(folder))
+
+
+def send(*objects: Location, to: str, ae_title: str = "WETREAD") -> list[Receipt]:
+    """Deliver DICOM files, or folders of them. Each receipt has the `file`, and its `problem` or None."""
+    from wetread.storage.folders import walk_files
+
+    with needing("pacs"):
+        from wetread.pacs.sending import Destination
+    destination = Destination(to, ae_title)
+    if missing := [path for path in _paths(objects) if not path.exists()]:
+        raise UsageError(f"{missing[0]}: no such file or folder")
+    if not (files := [file for path in _paths(objects) for file in (walk_files(path) if path.is_dir() else [path])]):
+        raise UsageError("found no files to send")
+    return list(destination.send(list(dict.fromkeys(files))))
+
+
+def _loaded(model: Models, device: Device = "auto") -> Model:
+    return load(model, device=device) if model is None or isinstance(model, PathLike | Sequence) else model
 
 
 def _paths(locations: Sequence[Location]) -> list[Path]:

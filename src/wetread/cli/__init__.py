@@ -8,7 +8,23 @@ from typing import Annotated
 
 import typer
 
-from wetread.cli import calibrate, compare, evaluate, inspect, label, preview, read, recipes, score, train
+from wetread.cli import (
+    calibrate,
+    compare,
+    evaluate,
+    index,
+    inspect,
+    label,
+    preview,
+    read,
+    recipes,
+    reviews,
+    score,
+    search,
+    send,
+    serve,
+    train,
+)
 from wetread.cli.output import say
 from wetread.domain import UsageError, WetreadError
 
@@ -23,6 +39,11 @@ for command in (
     calibrate.calibrate,
     label.label,
     score.score,
+    index.index,
+    search.search,
+    serve.serve,
+    reviews.reviews,
+    send.send,
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

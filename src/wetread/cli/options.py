@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,12 @@ ModelFolders = Annotated[
     typer.Option("--model", help="A bundle's folder; several make an ensemble. Default: the starter."),
 ]
 Device = Annotated[devices.Device, typer.Option(help="auto takes a GPU if one can be used; cuda insists on it.")]
+Engine = Annotated[
+    Literal["local", "ray"], typer.Option(help="ray uses RAY_ADDRESS's cluster, or else starts its own.")
+]
+Sources = Annotated[list[str], typer.Argument(help="Images, folders, a CSV of id,path, or a DICOMweb address.")]
+TemplateFile = Annotated[Path | None, typer.Option("--template", help="Your sections, wording and advice, as TOML.")]
+StoreFolder = Annotated[Path | None, typer.Option("--store", help="The worklist's folder. Default: in your user data.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")]
 BundleOutput = Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundle.")]
@@ -34,3 +40,9 @@ Metrics = Annotated[
     ),
 ]
 WordNet = Annotated[Path | None, typer.Option(help="A folder of WordNet's database files, for METEOR's synonyms.")]
+
+
+def store_folder(given: Path | None) -> Path:
+    import platformdirs
+
+    return given or platformdirs.user_data_path("wetread") / "worklist"

@@ -31,7 +31,7 @@ def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
     """The collection in a folder or a table, with every case in a split. `phrases` go to the labeller."""
     if not path.exists():
         raise CollectionError(f"{path}: no such file or folder")
-    collection = _from_folder(path) if path.is_dir() else _from_file(path)
+    collection = recognised(path)
     if collection is None:
         raise CollectionError(
             f"{path}: not a known layout. Expected ROCO, ROCOv2, ImageCLEF, IU X-Ray, ChestX-ray14, CheXpert, "
@@ -41,6 +41,11 @@ def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
         label_from_text(collection, Labeller(phrases))
     complete_splits(collection)
     return collection
+
+
+def recognised(path: Path) -> Collection | None:
+    """The collection as it is written, if the layout is known."""
+    return _from_folder(path) if path.is_dir() else _from_file(path)
 
 
 def _from_file(path: Path) -> Collection | None:

@@ -46,6 +46,13 @@ class Clinical:
             indication=" ".join(indication.split())[:_LONGEST_INDICATION] or None,
         )
 
+    @property
+    def text(self) -> str:
+        patient = ", ".join(filter(None, (self.age, self.sex)))
+        # With its colons, an indication such as "Findings: mass" would open a section of its own.
+        indication = (self.indication or "").replace(":", " -").rstrip(". ")
+        return " ".join(f"{part[0].upper()}{part[1:]}." for part in (patient, indication) if part)
+
     def over(self, other: Clinical) -> Clinical:
         """These values, and the other's where these are missing."""
         return Clinical(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 _EXTRAS = {
     "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
-    "serve": {"fastapi", "python_multipart", "starlette", "uvicorn"},
+    "serve": {"fastapi", "filelock", "pydantic", "python_multipart", "starlette", "uvicorn"},
     "pacs": {"dicomweb_client", "highdicom", "pynetdicom", "requests"},
     "ray": {"pyarrow", "ray"},
 }
@@ -29,6 +29,18 @@ class CollectionError(UsageError):
 
 class BundleError(UsageError):
     """A model bundle is missing, damaged or of a newer format."""
+
+
+class NotFoundError(UsageError):
+    """A study, picture or case that was asked for is not there."""
+
+
+class ConflictError(UsageError):
+    """Something changed after the caller last saw it."""
+
+
+class PeerError(WetreadError):
+    """A PACS or another server did not answer, or refused."""
 
 
 class MissingExtraError(UsageError):

@@ -61,6 +61,12 @@ RELATED_CUIS = {
 CRITICAL = frozenset({"pneumothorax", "mass", "nodule_or_mass", "lung_lesion"})
 """Denying one of these denies a pneumothorax or a mass, which takes stronger evidence."""
 
+CHRONIC = frozenset(
+    {"degenerative_change", "granuloma", "fibrosis", "pleural_thickening", "pleural_other", "aortic_change", "hernia"}
+    | {"hyperinflation", "emphysema", "low_lung_volumes", "support_devices"}
+)
+"""Findings that "no acute abnormality" leaves room for."""
+
 _ALIASES = {"effusion": "pleural_effusion", "oedema": "edema", "infiltrate": "infiltration"}
 NO_FINDING = frozenset({"no_finding", "no_findings", "normal", "none"})
 

@@ -85,6 +85,8 @@ class Reading:
     technique: str | None = None
     frames: tuple[Frame, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    model: str | None = None
+    """A fingerprint of the model that read it."""
 
     @property
     def has_failure(self) -> bool:
@@ -101,7 +103,7 @@ class Reading:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    fields = vars(value)
+    fields: dict[str, Any] = vars(value)
     if fields.get("evidence", True) is None:
         return {name: item for name, item in fields.items() if name != "evidence"}
     return fields

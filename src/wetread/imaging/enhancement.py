@@ -29,7 +29,7 @@ def enhance(pixels: Pixels, method: Enhancement, gamma: float = USUAL_GAMMA) -> 
         levels = (np.linspace(0, 1, 256) ** gamma)[pixels]
     else:
         levels = (np.cumsum(np.bincount(pixels.ravel(), minlength=256)) / pixels.size)[pixels]
-    return (levels.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(levels.clip(0, 1) * 255 + 0.5, np.uint8)
 
 
 def _adaptively_equalised(pixels: Pixels) -> Floats:

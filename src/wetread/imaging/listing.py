@@ -3,16 +3,25 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from wetread.domain import TableError, UsageError
 from wetread.imaging.sources import Content, Source, identify
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table
 
-Input: TypeAlias = "str | os.PathLike[str] | Content"
+
+class Named(NamedTuple):
+    """A file that readings know by another name than its path, such as an upload."""
+
+    name: str
+    path: Path
+
+
+Input: TypeAlias = "str | os.PathLike[str] | Named | StudySources | Content"
 
 ID_COLUMN = {"id": ("study_id", "study", "image_id")}
 PATH_COLUMN = {"path": ("image_path", "file_path", "filepath", "file", "filename", "file_name", "image", "images")}
@@ -24,12 +33,32 @@ class StudySources:
     sources: tuple[Source, ...]
     is_named_by_file: bool = False
 
+    def identity(self) -> str:
+        """The same whenever the study is met again."""
+        header = self.sources[0].header if self.sources else None
+        if header and header.study == self.id:
+            return f"{header.study} {header.patient}"
+        return min((os.path.realpath(source.name) for source in self.sources), default=self.id)
+
+    def contents(self) -> list[Any]:
+        """Another whenever its files change."""
+        return [(source.name, source.stamp) for source in self.sources]
+
+    def opened(self) -> "AbstractContextManager[StudySources]":
+        """A study that lies elsewhere fetches its files for as long as they are needed."""
+        return nullcontext(self)
+
 
 def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[StudySources]:
     """One study per DICOM study, per id of a table and per other file, in the order in which they turn up."""
-    given = [Path(item) if isinstance(item, str | os.PathLike) else item for item in inputs]
+    ready = [item for item in inputs if isinstance(item, StudySources)]
+    given = [
+        Path(item) if isinstance(item, str | os.PathLike) else item
+        for item in inputs
+        if not isinstance(item, StudySources)
+    ]
     paths = [item for item in given if isinstance(item, Path)]
-    if paths and len(paths) == len(given) and not any(os.path.lexists(path) for path in paths):
+    if paths and len(paths) == len(inputs) and not any(os.path.lexists(path) for path in paths):
         raise UsageError(f"{paths[0]}: no such file or folder")
     groups: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
     for listed_id, source in _sources(given):
@@ -41,14 +70,14 @@ def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[St
             # Careless anonymisers give many patients one study UID.
             key = ("dicom", source.header.study, source.header.patient)
         groups[key].setdefault(identity, source)
-    if not groups:
+    if not groups and not ready:
         raise UsageError("found no files to read")
     studies = [
         StudySources(_stem(sources[0].name) if kind == "file" else name, sources, is_named_by_file=kind == "file")
         for (kind, name, *_), group in groups.items()
         for sources in [tuple(group.values())]
     ]
-    return _with_distinct_ids(studies, paths)
+    return [*_with_distinct_ids(studies, paths), *ready]
 
 
 def study_at(study_id: str, paths: Iterable[Path]) -> StudySources:
@@ -61,12 +90,14 @@ def _sources_at(path: Path) -> Iterator[Source]:
         yield identify(file, str(file))
 
 
-def _sources(inputs: Sequence[Content]) -> Iterator[tuple[str | None, Source]]:
+def _sources(inputs: "Sequence[Content | Named]") -> Iterator[tuple[str | None, Source]]:
     columns = {**ID_COLUMN, **PATH_COLUMN}
     # Among many inputs, as from `folder/*`, some other table is a foreign file and must not stop the batch.
     table_rows = read_table if len(inputs) == 1 else find_table
     for position, item in enumerate(inputs):
-        if not isinstance(item, Path):
+        if isinstance(item, Named):
+            yield None, identify(item.path, item.name)
+        elif not isinstance(item, Path):
             yield None, identify(item, f"image-{position}")
         elif (
             item.suffix.lower() in TABLE_SUFFIXES and item.is_file() and (rows := table_rows(item, columns)) is not None
@@ -99,7 +130,7 @@ def _with_distinct_ids(studies: list[StudySources], paths: Sequence[Path]) -> li
     for study in studies:
         name = study.id
         if counts[name] > 1 and study.is_named_by_file:
-            name = Path(os.path.relpath(study.sources[0].name, root)).as_posix()
+            name = Path(os.path.relpath(study.sources[0].name, root)).as_posix() if paths else study.sources[0].name
         taken[name] += 1
         renamed.append(replace(study, id=name if taken[name] == 1 else f"{name}#{taken[name]}"))
     return renamed

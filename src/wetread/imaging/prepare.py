@@ -1,5 +1,7 @@
 """The one preprocessing function, shared by training and reading."""
 
+import io
+
 import numpy as np
 from PIL import Image as Pil
 
@@ -48,6 +50,13 @@ def reduced(pixels: Pixels, detail: int) -> Pixels:
     if factor == 1 and pixels.ndim == 2:
         return pixels
     return np.asarray(Pil.fromarray(pixels).convert("L").reduce(factor))
+
+
+def thumbnail(pixels: Pixels, side: int = 192) -> bytes:
+    picture = Pil.fromarray(pixels)
+    picture.thumbnail((side, side), Pil.Resampling.BILINEAR)
+    picture.save(content := io.BytesIO(), "JPEG")
+    return content.getvalue()
 
 
 def is_blank(pixels: Pixels) -> bool:

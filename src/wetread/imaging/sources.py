@@ -45,6 +45,15 @@ class Source:
     header: Header | None = None
     problem: Skipped | None = None
 
+    @property
+    def stamp(self) -> tuple[int, ...]:
+        """A file's size, and when it last changed."""
+        try:
+            status = self.content.stat() if isinstance(self.content, Path) else None
+        except OSError:
+            status = None
+        return (status.st_size, status.st_mtime_ns) if status else ()
+
     def open(self) -> Stack:
         content: Any = self.content
         try:

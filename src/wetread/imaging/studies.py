@@ -60,7 +60,7 @@ class _Loader:
 
     def add_series(self, sources: Sequence[Source]) -> None:
         slices: dict[object, Source] = {}
-        for source in sorted(sources, key=_slice_order):
+        for source in sorted(sources, key=slice_order):
             assert source.header is not None
             key = (source.header.instance or source.name, source.header.position, source.header.number)
             if slices.setdefault(key, source) is not source:
@@ -102,6 +102,6 @@ class _Loader:
         return images
 
 
-def _slice_order(source: Source) -> tuple[float, float]:
+def slice_order(source: Source) -> tuple[float, float]:
     assert source.header is not None
     return source.header.position or 0, source.header.number

@@ -7,7 +7,7 @@ deviated" names no finding and still claims something. So here every word must b
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from wetread.domain.findings import FINDING_CUIS, NARROWER
+from wetread.domain.findings import CHRONIC, FINDING_CUIS, NARROWER
 from wetread.language.assertions import SentenceReader
 from wetread.language.lexicon import Lexicon
 from wetread.language.phrases import keys_of
@@ -31,10 +31,6 @@ _ORGANS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 _COVERS = {key: covered for words, covered in _ORGANS.items() for key in keys_of(words)}
 _BROADER = {name: broader for broader, narrower in NARROWER.items() for name in narrower}
-_CHRONIC = frozenset(
-    {"degenerative_change", "granuloma", "fibrosis", "pleural_thickening", "pleural_other", "aortic_change", "hernia"}
-    | {*_INFLATION, "emphysema", "support_devices"}
-)
 _SOUND = frozenset(keys_of("normal normally unremarkable clear intact well"))
 _UNSOUND = frozenset(keys_of("abnormality abnormalities findings disease process"))
 _ONLY_ACUTE = frozenset({"acute", "active", "intact"})
@@ -136,7 +132,7 @@ def read_statement(sentence: str, *, strict: bool = True) -> Statement | None:
         needed, implied = _COVERS.get(key, ((), ()))
         denies.update(needed)
         topics.update(("lungs",) if needed == _LUNGS else () if needed == _ACUTE else needed)
-        sweeps.update(set(implied) - (_CHRONIC if _ONLY_ACUTE.intersection(keys) else set()))
+        sweeps.update(set(implied) - (CHRONIC if _ONLY_ACUTE.intersection(keys) else set()))
     if "lung" in keys[:2] and "lung_opacity" in topics - positive:
         topics.add("lungs")
     sweeps.update(narrower for name in denies for narrower in NARROWER.get(name, ()))

@@ -29,7 +29,7 @@ def sigmoid(logits: Floats) -> Floats:
 
 def logit(probabilities: Floats) -> Floats:
     clipped = probabilities.clip(1e-7, 1 - 1e-7)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def calibrated(scores: Floats, scaling: Scaling) -> Floats:

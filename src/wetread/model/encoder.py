@@ -1,13 +1,15 @@
 """Running a bundle's encoder."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wetread.domain import Floats, Pixels
+from wetread.domain import BundleError, Floats, Pixels
 from wetread.imaging.prepare import Box, detail_needed, prepare_within
 from wetread.model.manifest import EncoderInfo
-from wetread.model.runtime import session
+from wetread.model.runtime import LARGEST_BATCH, Batcher, is_on_gpu, session
+from wetread.storage.parallel import usual_workers
 
 
 class Sight(NamedTuple):
@@ -21,16 +23,30 @@ class Sight(NamedTuple):
 
 
 class Encoder:
-    """Each call takes one image on one core, so no result depends on its batch."""
+    """Safe to call from many threads. A processor takes one image per core; a GPU takes them together."""
 
     def __init__(self, graph: bytes, info: EncoderInfo, device: str = "cpu") -> None:
         self.info = info
         self.detail = detail_needed(info.size)
-        self._session = session(graph, "encoder")
+        self._session = session(graph, "encoder", device)
         self.has_regions = any(output.name == "regions" for output in self._session.get_outputs())
+        on_gpu = is_on_gpu(self._session)
+        self._encode = Batcher(self._run) if on_gpu else self._run
+        self.workers = usual_workers() + on_gpu * LARGEST_BATCH
+        """How many threads keep it busy."""
 
     def __call__(self, pixels: Pixels) -> Sight:
         prepared, content = prepare_within(pixels, self.info.size, self.info.enhancement, self.info.gamma)
-        outputs = ["features", "regions"] if self.has_regions else ["features"]
-        features, *regions = self._session.run(outputs, {"pixels": prepared[None, None] * np.float32(1 / 255)})
+        features, *regions = self._encode(prepared[None, None] * np.float32(1 / 255))
         return Sight(features[0], regions[0][0] if regions else None, content)
+
+    def _run(self, pixels: Floats) -> Sequence[Floats]:
+        try:
+            outputs: Sequence[Floats] = self._session.run(
+                ["features", "regions"][: 1 + self.has_regions], {"pixels": pixels}
+            )
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise BundleError(
+                "ONNX Runtime cannot run the bundle's encoder: it is damaged, or memory ran out"
+            ) from error
+        return outputs

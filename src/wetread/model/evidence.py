@@ -6,15 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from wetread.domain import Concept, Evidence, Finding, UsageError
+from wetread.domain import Concept, Evidence, Finding, Floats
 from wetread.domain.findings import NARROWER, STAND_INS
 from wetread.model import explaining
 from wetread.model.expert import Expert, Films, Series
-
-
-def check_explainable(experts: Sequence[Expert]) -> None:
-    if not all(expert.encoder.has_regions for expert in experts):
-        raise UsageError("a bundle of format 1 has no regions to explain with; train it again")
 
 
 def explained_findings(findings: Sequence[Finding], judged: Sequence[tuple[Expert, Films]]) -> tuple[Finding, ...]:
@@ -73,7 +68,7 @@ def explained_concepts(
 def _concept_evidence(
     expert: Expert, accepted: Sequence[Series], cuis: Sequence[str]
 ) -> Iterator[tuple[str, Evidence]]:
-    weights = {}
+    weights: dict[str, Floats] = {}
     for head, labels in (("triage", expert.triage_columns), ("concepts", expert.concept_columns)):
         weights |= {cui: expert.heads[head].weight[:, labels[cui]] for cui in cuis if cui in labels}
     if not weights:

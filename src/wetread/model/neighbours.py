@@ -1,5 +1,7 @@
 """A bundle's training images as vectors, with their concepts and text. Only the `knn` recipes keep them."""
 
+from typing import Any
+
 import msgspec
 import numpy as np
 import safetensors.numpy
@@ -23,7 +25,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def pack(features: Floats, mean: Floats, scale: Floats, records: Records) -> bytes:
-    tensors = {
+    tensors: dict[str, NDArray[Any]] = {
         "vectors": unit((features - mean) / scale).astype(np.float16),
         "mean": mean.astype(np.float32),
         "scale": scale.astype(np.float32),

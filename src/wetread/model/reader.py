@@ -1,13 +1,15 @@
 """A loaded model: studies in, readings out."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
-from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study
+from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study, UsageError
 from wetread.domain.concepts import CHEST
 from wetread.domain.findings import RELATED_CUIS
 from wetread.imaging.listing import Input, StudySources, find_studies
@@ -39,30 +41,37 @@ class Model:
     """One bundle, or an ensemble whose first member triages and writes. Safe to share between threads."""
 
     def __init__(self, bundle: Bundle, *others: Bundle, device: str = "cpu") -> None:
-        self.manifest = bundle.manifest
+        self.manifest, self.bundles, self.device = bundle.manifest, (bundle, *others), device
         self._lead = Expert(bundle, device)
         self._experts = [self._lead, *(Expert(other, device, triages=False) for other in others)]
         self._detail = max(expert.detail for expert in self._experts)
+        self.can_explain = all(expert.encoder.has_regions for expert in self._experts)
+        self.workers = self._lead.encoder.workers
+        self.fingerprint = hashlib.sha256(b"".join(msgspec.json.encode(b.manifest) for b in self.bundles)).hexdigest()[
+            :16
+        ]
         self._concepts = ConceptPool(self._experts)
         self._writer = Writer(bundle, self._lead.neighbours)
 
     def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> list[Reading]:
         """One reading per study among these inputs. It takes the options of `wetread.read`."""
-        flat: list[Any] = [one for item in inputs for one in (item if isinstance(item, list | tuple) else [item])]
+        given: Sequence[Any] = inputs
+        flat = [one for item in given for one in (item if type(item) in (list, tuple) else [item])]
         return list(self.stream(find_studies(flat, per_image=per_image), Options.given(**options)))
 
     def stream(self, studies: Iterable[StudySources], options: Options = Options()) -> Iterator[Reading]:
         """Readings in the order of `studies`, each as soon as it is done."""
         self.check(options)
-        return ordered_map(lambda study: self.examine(study, options).reading, studies)
+        return ordered_map(lambda study: self.examine(study, options).reading, studies, self.workers)
 
     def check(self, options: Options) -> None:
         options.template.check_names(name for expert in self._experts for name in expert.manifest.findings.rules)
-        if options.explain:
-            evidence.check_explainable(self._experts)
+        if options.explain and not self.can_explain:
+            raise UsageError("a bundle of format 1 has no regions to explain with; train it again")
 
     def examine(self, sources: StudySources, options: Options = Options()) -> Examined:
-        study = load_study(sources, self._detail)
+        with sources.opened() as local:
+            study = load_study(local, self._detail)
         accepted, skipped = [], list(study.skipped)
         for series in map(self._look_at, _by_series(study.images)):
             if triage.is_radiology(series.impression, series.acquisition, self.manifest.triage.least_radiology):
@@ -115,6 +124,7 @@ class Model:
             technique=note,
             frames=tuple(image.source for series in accepted for image in series.images),
             skipped=study.skipped,
+            model=self.fingerprint,
         )
 
     def _look_at(self, images: Sequence[Image]) -> Series:

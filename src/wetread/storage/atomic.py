@@ -20,7 +20,7 @@ def whole_file(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = _beside(target, "partial")
     try:
-        with _explained(path):
+        with explained(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             draft.touch()
             if target.exists():
@@ -38,7 +38,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft, previous = _beside(target, "partial"), _beside(target, "previous")
     try:
-        with _explained(path):
+        with explained(path):
             draft.mkdir(parents=True)
             yield draft
             if target.exists():
@@ -51,12 +51,25 @@ def whole_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(previous, ignore_errors=True)
 
 
+def move_durably(file: Path, target: Path) -> None:
+    """Moves a file whose content is already synced, so that a power cut cannot undo it."""
+    made = [folder for folder in target.parents if not folder.exists()]
+    target.parent.mkdir(0o700, parents=True, exist_ok=True)
+    file.replace(target)
+    for folder in [target.parent, *(folder.parent for folder in made)] if os.name == "posix" else ():
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def _beside(path: Path, role: str) -> Path:
     return path.with_name(f".{path.name}.{os.urandom(4).hex()}.{role}")
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

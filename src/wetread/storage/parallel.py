@@ -17,9 +17,13 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def usual_workers() -> int:
+    return min(core_count(), _MOST_WORKERS)
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0) -> Iterator[Result]:
     """Results in the order of `items`, with only a few in memory at a time."""
-    workers = min(core_count(), _MOST_WORKERS)
+    workers = workers or usual_workers()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

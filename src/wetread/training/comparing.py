@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import onnx
@@ -27,6 +27,8 @@ from wetread.storage.atomic import whole_file
 from wetread.storage.progress import Progress
 from wetread.training import run
 from wetread.training.recipe import Recipe, load_recipe, parse_value
+
+Record = TypeVar("Record")
 
 
 class _Trained(msgspec.Struct):
@@ -138,7 +140,7 @@ def _read_once(
     return _saved(_Read(trained, monotonic() - started, [reading.to_dict() for reading in readings]), record)
 
 
-def _saved(record: Any, path: Path) -> Any:
+def _saved(record: Record, path: Path) -> Record:
     with whole_file(path) as draft:
         draft.write_bytes(msgspec.json.encode(record))
     return record

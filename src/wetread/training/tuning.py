@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from wetread.domain import Floats, Pixels
 from wetread.model.bundle import Head
@@ -64,7 +65,7 @@ def tune_encoder(
     return {task: tagger.head(task) for task in tagger.heads if task in targets}, history
 
 
-def _has_side(examples: Examples, concepts: Targets, names: Mapping[str, str], *, in_text: bool) -> Floats:
+def _has_side(examples: Examples, concepts: Targets, names: Mapping[str, str], *, in_text: bool) -> NDArray[np.bool_]:
     sided = {cui for cui in concepts.labels if _SIDE.search(names.get(cui, ""))}
     cases = (row.case for row in examples.rows)
     return np.array(

@@ -58,7 +58,7 @@ def _with_interval(row: dict[str, Any], key: str) -> str:
 
 def _plot(rows: Rows, key: str) -> dict[str, Any]:
     """Each system's value and interval, as shares of the plot's width. Costs are drawn from zero."""
-    spans = {
+    spans: dict[str, list[Any]] = {
         row["name"]: [
             0 if key in _COSTS else row.get(f"{key}_low", row[key]),
             row[key],

@@ -16,20 +16,25 @@ from wetread.imaging.stack import damage_reported
 
 # pydicom quotes the header values that it dislikes, in a warning and in its log.
 _parsing = ContextVar("parsing", default=False)
-warnings.filterwarnings("ignore", module=r"pydicom\.")
+warnings.filterwarnings("ignore", module=r"(py|high)dicom\.")
 for _logger in ("pydicom", "pydicom.pixels.decoders.base", "pydicom.pixels.utils", "pydicom.pixels.processing"):
     logging.getLogger(_logger).addFilter(lambda _: not _parsing.get())
 
 
 @contextmanager
-def parsing() -> Iterator[None]:
-    """Wraps all access to a dataset, since pydicom parses each element only when it is first used."""
+def quietly() -> Iterator[None]:
     token = _parsing.set(True)
     try:
-        with damage_reported("DICOM"):
-            yield
+        yield
     finally:
         _parsing.reset(token)
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Wraps all access to a dataset, since pydicom parses each element only when it is first used."""
+    with quietly(), damage_reported("DICOM"):
+        yield
 
 
 def open_dataset(source: Path | Dataset, *, header_only: bool = False) -> Dataset:

@@ -11,6 +11,9 @@ from pydicom.uid import UID
 from wetread.domain import Acquisition, Clinical, Floats, UnreadableError, concepts
 from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of, values_of
 
+OWN_MANUFACTURER = "wetread"
+OWN_RESULT = "not an image to read: it is one of wetread's own results"
+
 _MODALITIES = {
     **dict.fromkeys(("CR", "DX", "MG", "RG", "IO", "PX", "RF"), concepts.XRAY),
     **dict.fromkeys(("US", "IVUS"), concepts.ULTRASOUND),
@@ -55,6 +58,7 @@ class Header:
     series: str
     instance: str
     number: float
+    frames: int
     position: float | None
     """Distance along the slice's normal, in millimetres."""
     acquisition: Acquisition
@@ -72,6 +76,7 @@ def read_header(source: Path | Dataset) -> Header:
             series=text_of(dataset, "SeriesInstanceUID"),
             instance=text_of(dataset, "SOPInstanceUID"),
             number=next(iter(numbers_of(dataset, "InstanceNumber")), 0),
+            frames=frame_count(dataset),
             position=slice_position(dataset, 0),
             acquisition=acquisition_of(dataset),
             is_scout=bool(re.search("LOCALIZER|SCOUT|TOPOGRAM", text_of(dataset, "ImageType"))),
@@ -134,6 +139,8 @@ def _sop_class(dataset: Dataset) -> UID:
 
 
 def _why_not_an_image(dataset: Dataset) -> str | None:
+    if text_of(dataset, "Manufacturer") == OWN_MANUFACTURER:
+        return OWN_RESULT
     if kind := _NOT_RADIOLOGY.get(text_of(dataset, "Modality").upper()):
         return f"not a radiology image: the DICOM header says that it is {kind}"
     if numbers_of(dataset, "Rows"):

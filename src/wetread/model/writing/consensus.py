@@ -78,15 +78,15 @@ class Consensus:
 
     def choose(self, chances: Floats, grounds: Grounds, word_cost: float) -> list[Sentence]:
         """A sentence for each present finding, and the denials that are worth more than their words cost."""
-        worth = np.zeros((self._grams, MOST_REPEATS + 1))
-        worth[self._output_gram, self._output_repeat] = chances.clip(0, 1) * self._output_worth
-        worth = worth.cumsum(axis=1).ravel()
+        by_repeat = np.zeros((self._grams, MOST_REPEATS + 1))
+        by_repeat[self._output_gram, self._output_repeat] = chances.clip(0, 1) * self._output_worth
+        worth = by_repeat.cumsum(axis=1).ravel()
         rows, costs = self._gram * (MOST_REPEATS + 1), word_cost * self._lengths
 
         def gains(draft: _Draft) -> Floats:
             before = draft.counts[self._gram]
             added = worth[rows + np.minimum(before + self._count, MOST_REPEATS)] - worth[rows + before]
-            return np.bincount(self._sentence, added, len(costs)) - costs
+            return np.asarray(np.bincount(self._sentence, added, len(costs)) - costs)
 
         allowed = np.array([grounds.allow(statement) for statement in self._pool.values()], bool)
         denying = np.array([not statement.positive for statement in self._pool.values()], bool)

@@ -19,7 +19,7 @@ def coarse_regions(regions: Floats, side: int) -> Floats:
 
     def cells(count: int) -> Floats:
         inside = [[i * count // side <= j < -(-(i + 1) * count // side) for j in range(count)] for i in range(side)]
-        return np.float32(inside) / np.float32(np.sum(inside, axis=1, keepdims=True))  # type: ignore[return-value]
+        return np.asarray(inside / np.sum(inside, axis=1, keepdims=True), np.float32)
 
     pooling = np.kron(cells(regions.shape[1]), cells(regions.shape[2]))
     pooled: Floats = np.einsum("pr,cr->pc", pooling, regions.reshape(len(regions), -1))

@@ -63,7 +63,7 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
     ) -> Report:
         advice = (self.findings[name].advice for name in grounds.names("present") if name in self.findings)
         parts: dict[Part | None, str] = {
-            "history": _history(clinical),
+            "history": clinical.text,
             "technique": technique or "",
             "findings": " ".join(sentence.text for sentence in sentences if sentence.section == "findings"),
             "impression": " ".join(sentence.text for sentence in sentences if sentence.section == "impression"),
@@ -86,13 +86,6 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
     def check_names(self, known: Iterable[str]) -> None:
         if unknown := sorted(self.findings.keys() - {*known, *FINDING_CUIS}):
             raise UsageError(f"the template names the finding '{unknown[0]}', which the model does not know")
-
-
-def _history(clinical: Clinical) -> str:
-    patient = ", ".join(filter(None, (clinical.age, clinical.sex)))
-    # With its colons, an indication such as "Findings: mass" would open a section of its own.
-    indication = (clinical.indication or "").replace(":", " -").rstrip(". ")
-    return " ".join(f"{part[0].upper()}{part[1:]}." for part in (patient, indication) if part)
 
 
 def load_template(path: Path) -> Template:

@@ -65,14 +65,10 @@ def _fit_grounded(
     reports = [case for case in written if case.is_report and findings.rules]
     if learnt := style.learn_reports(reports, features):
         decider = FindingDecider(findings.rules)
-        held_back = [
-            (
-                case,
-                Grounds(decider.decide(*(logits[v][case.rows.get(v, [])] for v in ("frontal", "lateral")), "balanced")),
-            )
-            for case in reports
-            if case.held_back
-        ]
+        held_back = []
+        for case in (case for case in reports if case.held_back):
+            frontal, lateral = (logits[view][case.rows.get(view, [])] for view in ("frontal", "lateral"))
+            held_back.append((case, Grounds(decider.decide(frontal, lateral, "balanced"))))
         report_style, parts.figures = style.settle_length(*learnt, held_back, features)
         parts.writing, parts.heads = Writing(reports=report_style), learnt[1]
     if captions := style.learn_captions([case for case in written if not case.is_report], features, vocabulary):

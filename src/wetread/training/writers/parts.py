@@ -17,7 +17,7 @@ class Shape(NamedTuple):
     width: int
     layers: int
     dropout: float
-    sights: tuple[int, int, int]
+    sights: tuple[int, ...]
     """Views, the image's vector and its regions, and channels."""
     tags: int
 
@@ -64,7 +64,7 @@ class Viewer(nn.Module):
 
 def by_head(values: Tensor, heads: int) -> Tensor:
     """From (texts, places, width) to (texts, heads, places, width / heads)."""
-    return values.unflatten(2, (heads, -1)).transpose(1, 2)
+    return torch.unflatten(values, 2, (heads, -1)).transpose(1, 2)
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, *, causal: bool = False) -> Tensor:
@@ -73,7 +73,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, *, causal: bool = Fals
     if causal and queries.shape[1] > 1:
         count, known = scores.shape[2:]
         scores = scores + torch.full((count, known), -torch.inf, device=scores.device).triu(known - count + 1)
-    return (scores.softmax(dim=-1) @ values).transpose(1, 2).flatten(2)
+    return torch.matmul(scores.softmax(dim=-1), values).transpose(1, 2).flatten(2)
 
 
 class WriterNetwork(nn.Module):

@@ -1,0 +1,25 @@
+"""`wetread index`"""
+
+from typing import Annotated
+
+import typer
+
+import wetread.api
+from wetread.cli.options import Device, Engine, ModelFolder, Sources
+from wetread.cli.output import say
+
+
+def index(
+    paths: Sources,
+    output: Annotated[str, typer.Option("--output", "-o", help="The index's folder. It holds images and text.")],
+    model: ModelFolder = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove the studies that are not among these.")] = False,
+    device: Device = "auto",
+    engine: Engine = "local",
+) -> None:
+    """Embed an archive for `search`, with its reports. Only new and changed studies are read."""
+    tally = wetread.api.index(*paths, output=output, model=model, prune=prune, device=device, engine=engine)
+    say(", ".join(f"{count} {outcome}" for outcome, count in tally.items()))
+    if tally["failed"]:
+        say("`wetread read` gives the reason for each failure")
+        raise typer.Exit(1)

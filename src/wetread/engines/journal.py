@@ -1,0 +1,65 @@
+"""Readings kept beside an output until it is whole, so that a killed run can be repeated without doing them again."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from wetread.domain import Reading
+from wetread.imaging.listing import StudySources
+from wetread.storage.atomic import explained
+
+Read = Callable[[Iterable[StudySources]], Iterator[Reading]]
+_KEY_LENGTH = 32
+
+
+class Journal:
+    def __init__(self, file: BinaryIO, settings: str) -> None:
+        self._file, self._settings = file, settings
+        self._places: dict[bytes, int] = {}
+        whole = 0
+        for line in file:
+            if not line.endswith(b"}\n"):  # The kill cut it short.
+                break
+            self._places[line[:_KEY_LENGTH]] = whole
+            whole += len(line)
+        file.truncate(whole)
+
+    def readings(self, studies: Sequence[StudySources], read: Read) -> Iterator[Reading]:
+        keys = [
+            hashlib.sha256(repr((self._settings, s.id, s.contents())).encode()).hexdigest()[:_KEY_LENGTH].encode()
+            for s in studies
+        ]
+        fresh = read(study for study, key in zip(studies, keys, strict=True) if key not in self._places)
+        for key in keys:
+            if key in self._places:
+                self._file.seek(self._places[key] + _KEY_LENGTH)
+                yield msgspec.json.decode(self._file.readline(), type=Reading)
+                continue
+            reading = next(fresh)
+            # A file name that is not UTF-8 would not survive JSON.
+            if not reading.has_failure and all(name.isprintable() for name in reading.files):
+                self._file.seek(0, os.SEEK_END)
+                self._file.write(key + msgspec.json.encode(reading) + b"\n")
+                self._file.flush()
+            yield reading
+        next(fresh, None)  # Lets the engine shut down.
+
+
+@contextmanager
+def journal_for(output: Path, settings: str) -> Iterator[Journal]:
+    target = output.resolve()
+    path = target.with_name(f".{target.name}.journal")
+    with explained(output):
+        for draft in target.parent.glob(f".{glob.escape(target.name)}.*.partial") if path.exists() else ():
+            draft.unlink()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+        with path.open("r+b") as file:
+            yield Journal(file, settings)
+        path.unlink(missing_ok=True)

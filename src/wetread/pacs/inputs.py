@@ -1,0 +1,48 @@
+"""What a user names, some of which may be DICOMweb addresses."""
+
+import hashlib
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wetread.domain.errors import needing
+
+_MOST_KEPT = 400  # More than the pictures of the studies that a writer has in hand.
+
+
+def is_address(item: object) -> bool:
+    return isinstance(item, str) and item.lower().startswith(("http://", "https://"))
+
+
+def with_remote_studies(inputs: Iterable[Any]) -> Iterator[Any]:
+    """The same inputs, with each address replaced by its studies."""
+    for item in (one for given in inputs for one in (given if type(given) in (list, tuple) else [given])):
+        if not is_address(item):
+            yield item
+            continue
+        with needing("pacs"):
+            from wetread.pacs.fetching import remote_studies
+        yield from remote_studies(item)
+
+
+@contextmanager
+def locating() -> Iterator[Callable[[str], Path]]:
+    """Finds a reading's file on this disk, fetching it if it is an address."""
+    fetched: deque[Path] = deque()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def locate(name: str) -> Path:
+            if not is_address(name):
+                return Path(name)
+            from wetread.pacs.fetching import fetch_instance
+
+            if not (path := Path(folder, hashlib.sha256(name.encode()).hexdigest())).exists():
+                fetched.append(fetch_instance(name, path))
+                if len(fetched) > _MOST_KEPT:
+                    fetched.popleft().unlink(missing_ok=True)
+            return path
+
+        yield locate

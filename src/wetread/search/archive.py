@@ -1,0 +1,60 @@
+"""The studies under some paths, with the reports and labels that lie beside them."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wetread.datasets import Case
+from wetread.datasets.loading import recognised
+from wetread.imaging.listing import StudySources, find_studies, study_at
+from wetread.storage.folders import walk_files
+from wetread.storage.tables import TABLE_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Archived:
+    study: StudySources
+    key: str
+    """The same whenever the study is met again."""
+    signature: str
+    """Another whenever its files or its report change."""
+    report: str = ""
+    findings: Mapping[str, bool] = field(default_factory=dict)
+
+
+def archived(paths: Sequence[Path | StudySources]) -> Iterator[Archived]:
+    loose = []
+    for path in paths:
+        if isinstance(path, StudySources):
+            yield of_study(path)
+            continue
+        is_listing = path.is_dir() or (path.is_file() and path.suffix.lower() in (*TABLE_SUFFIXES, ".jsonl"))
+        collection = recognised(path) if is_listing else None
+        if not collection or not collection.cases:
+            loose.append(path)
+            continue
+        yield from map(_of_case, collection.cases)
+        listed = {image.path for case in collection.cases for image in case.images}
+        others = (
+            (file for file in walk_files(path) if listed.isdisjoint((file, *file.parents))) if path.is_dir() else ()
+        )
+        loose += others
+    for study in find_studies(loose) if loose else ():
+        if any(not source.problem or source.problem.failed for source in study.sources):
+            yield of_study(study)
+
+
+def of_study(study: StudySources, report: str = "", findings: Mapping[str, bool] | None = None) -> Archived:
+    contents = [(os.path.realpath(item[0]), item[1]) if isinstance(item, tuple) else item for item in study.contents()]
+    key, signature = (
+        hashlib.sha256(repr(marks).encode()).hexdigest()[:32]
+        for marks in (study.identity(), (sorted(contents), report, sorted((findings or {}).items())))
+    )
+    return Archived(study, key, signature, report, findings or {})
+
+
+def _of_case(case: Case) -> Archived:
+    report = " ".join(dict.fromkeys(filter(None, (case.text, case.impression))))
+    return of_study(study_at(case.id, [image.path for image in case.images]), report, case.findings)

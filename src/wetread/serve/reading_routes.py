@@ -1,0 +1,80 @@
+"""Reading without keeping anything, and searching the index."""
+
+import asyncio
+import json
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from wetread.domain import Clinical, NotFoundError, OperatingPoint, Reading
+from wetread.export.pictures import data_address, label_overlays
+from wetread.imaging.listing import Named, StudySources, find_studies
+from wetread.search.finder import Hit, Index
+from wetread.serve.service import Service
+from wetread.serve.uploads import UPLOAD_SCHEMA, uploaded
+
+Count = Annotated[int, Query(ge=0, le=100)]
+_OVERLAY_SIDE = 512
+
+
+def reading_routes(service: Service) -> APIRouter:
+    router = APIRouter()
+
+    def index() -> Index:
+        if service.index is None:
+            raise NotFoundError("the server has no index; start it with --index")
+        return service.index
+
+    @router.post("/api/read", openapi_extra=UPLOAD_SCHEMA, responses={200: {"model": list[Reading]}})
+    async def read(
+        request: Request,
+        explain: bool = False,
+        overlays: bool = False,
+        similar: Count = 0,
+        per_image: bool = False,
+        operating_point: OperatingPoint | None = None,
+    ) -> Response:
+        """Send files, and get a reading per study. Nothing is kept.
+
+        With `overlays`, each has `overlays`: a JPEG data address for each present finding or, if it has no findings,
+        each concept. With `similar`, each has that many `similar` cases of the index.
+        """
+        point = operating_point or service.options.operating_point
+        options = replace(service.options, explain=explain or overlays, operating_point=point, clinical=Clinical())
+        service.model.check(options)
+        if similar:
+            index()
+
+        def answer(study: StudySources, files: list[Named]) -> str:
+            examined = service.model.examine(study, options)
+            extras: dict[str, Any] = {}
+            if overlays:
+                drawn = label_overlays(examined.reading, dict(files).__getitem__, _OVERLAY_SIDE)
+                extras["overlays"] = {name: data_address(picture, "JPEG") for name, picture in drawn}
+            if similar:
+                extras["similar"] = [vars(hit) for hit in service.similar(study, examined, similar)]
+            return json.dumps(examined.reading.to_dict() | extras) if extras else examined.reading.to_json()
+
+        run = asyncio.get_running_loop().run_in_executor
+        async with uploaded(request, service.store) as files:
+            if len(files) == 1:
+                answers = [await run(service.pool, lambda: answer(find_studies(files)[0], files))]
+            else:
+                studies = await run(service.pool, lambda: find_studies(files, per_image=per_image))
+                answers = await asyncio.gather(*(run(service.pool, answer, study, files) for study in studies))
+        return Response(f"[{','.join(answers)}]", media_type="application/json")
+
+    @router.get("/api/search")
+    def search(text: Annotated[str, Query(max_length=500)], count: Count = 10) -> list[Hit]:
+        """Cases of the index, by words."""
+        return index().text(text, count)
+
+    @router.get("/api/index/{key}/thumbnail", response_class=Response)
+    def thumbnail(key: str) -> Response:
+        """A small JPEG of a case of the index."""
+        if not (content := index().thumbnail(key)):
+            raise NotFoundError("there is no such case")
+        return Response(content, media_type="image/jpeg")
+
+    return router

@@ -1,0 +1,115 @@
+"""Real servers on loopback: `wetread serve`, Orthanc, and DCMTK as a sender."""
+
+import ctypes
+import io
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pydicom
+import requests
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+class Server:
+    def __init__(self, store, *arguments, token=None, prefix=()):
+        self.store, self._log = store, store.with_name(f"{store.name}.log")
+        command = [*prefix, sys.executable, "-m", "wetread", "serve", "--port", 0, "--store", store, *arguments]
+        start = len(self.log) if self._log.exists() else 0
+        with self._log.open("a") as log:
+            environment = os.environ | {"WETREAD_TOKEN": token or ""}
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
+        wait_for(lambda: "Serving on" in self.log[start:] or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.url = re.search(r"Serving on (\S+)", self.log[start:])[1]
+        self.dicom_port = (node := re.search(r"DICOM node .*:(\d+)", self.log[start:])) and node[1]
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def call(self, method, path, **options):
+        return requests.request(method, self.url + path, timeout=60, **options)
+
+    def get(self, path, **options):
+        return self.call("GET", path, **options)
+
+    def upload(self, route, *files, **options):
+        """Each file is a path, or a name and a path."""
+        named = [file if isinstance(file, tuple) else (file.name, file) for file in files]
+        return self.call("POST", route, files=[("files", (name, path.read_bytes())) for name, path in named], **options)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@contextmanager
+def only_loopback():
+    """This thread, and all that it starts, in a network namespace of its own. Orthanc listens on every interface."""
+    if [name for _, name in socket.if_nameindex()] == ["lo"]:
+        yield
+        return
+    libc, new_network = ctypes.CDLL(None), 0x40000000
+    with Path("/proc/thread-self/ns/net").open() as outside:
+        if libc.unshare(new_network):
+            raise PermissionError("needs root, or a start like: unshare -rn sh -c 'ip link set lo up; make test'")
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            libc.setns(outside.fileno(), new_network)
+
+
+class Orthanc:
+    """Debian's, with its DICOMweb plug-in. Start it only under `only_loopback`."""
+
+    url, web, node = "http://127.0.0.1:8042", "http://127.0.0.1:8042/dicom-web", "ORTHANC@127.0.0.1:4242"
+
+    def __init__(self, folder, **settings):
+        folder.mkdir(exist_ok=True)
+        self._config = folder / "orthanc.json"
+        plugin = "/usr/share/orthanc/plugins/libOrthancDicomWeb.so"
+        usual = {"StorageDirectory": str(folder), "Plugins": [plugin], "DicomWeb": {"Enable": True}}
+        self._config.write_text(json.dumps(usual | {"DicomCheckCalledAet": True, "SyncStorageArea": False} | settings))
+
+    def __enter__(self):
+        assert [name for _, name in socket.if_nameindex()] == ["lo"]
+        environment = os.environ | {"TCP_NODELAY": "1"}
+        self.process = subprocess.Popen(["/usr/sbin/Orthanc", self._config], stderr=subprocess.DEVNULL, env=environment)
+        wait_for(lambda: all(socket.socket().connect_ex(("127.0.0.1", port)) == 0 for port in (8042, 4242)))
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def instances(self, **query):
+        found = requests.post(f"{self.url}/tools/find", json={"Level": "Instance", "Query": query}, timeout=60).json()
+        files = (requests.get(f"{self.url}/instances/{key}/file", timeout=60).content for key in found)
+        return [pydicom.dcmread(io.BytesIO(file)) for file in files]
+
+
+def storescu(port, *files, title="SCANNER", options=()):
+    command = ["/usr/bin/storescu", "-v", "-aet", title, "-aec", "WETREAD", *options, "127.0.0.1", port, *files]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(list(map(str, command)), env=os.environ | {"TCP_NODELAY": "1"}, **output)
