@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark figures starter
+.PHONY: demo test lint benchmark figures results starter
 
 demo: .venv/.base
 	@$(BIN)/wetread read $$($(BIN)/python scripts/example_paths.py)
@@ -21,6 +21,9 @@ benchmark: .venv/.dev
 
 figures: .venv/.dev
 	$(BIN)/python benchmarks/figures.py $(DATA)
+
+results: .venv/.dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/recipes.sh $(DATA) build/results
 
 starter: .venv/.dev
 	$(BIN)/python scripts/gather_not_radiology.py build/not-radiology

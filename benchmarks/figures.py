@@ -1,11 +1,16 @@
-"""The test-split figures in the model card and in the labelling page. Never choose anything by them.
+"""The test-split figures in the model card and in the pages on drafts and labelling. Never choose anything by them.
 
 python benchmarks/figures.py DATA
 """
 
 import sys
+import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 import wetread
 from wetread.datasets.loading import load_collection
@@ -35,13 +40,43 @@ def show_findings(title, truth, predictions, *keys):
         print(f"    {name:20}", *(f"{key} {value:.3g}" for key, value in row.items() if value is not None))
 
 
+def pointing(data):
+    """The share of the test patients' boxes that hold the peak. A finding that was called absent is a miss."""
+    images = [image for case in load_collection(data / "nih").split("test") for image in case.images if image.boxes]
+    hits = defaultdict(list)
+    for image, reading in zip(images, wetread.read([image.path for image in images], explain=True), strict=True):
+        size = Image.open(image.path).size
+        peaks = {
+            finding.name: np.divide(finding.evidence.peak, size) for finding in reading.findings if finding.evidence
+        }
+        for name, x, y, width, height in image.boxes:
+            hits[name].append(name in peaks and x <= peaks[name][0] <= x + width and y <= peaks[name][1] <= y + height)
+    print("\nPointing at NIH boxes")
+    for name, found in {**hits, "all": [hit for found in hits.values() for hit in found]}.items():
+        print(f"  {name}: {sum(found)} of {len(found)}, {np.mean(found):.3f}")
+
+
+def writers(data):
+    """Of default training on each collection alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        model = wetread.train(data / "iu-xray", output=Path(folder, "iu"), quiet=True)
+        for point in ("balanced", "cautious"):
+            scores = wetread.evaluate(data / "iu-xray", model=model, operating_point=point)
+            show(f"IU X-Ray drafts, {point}", scores, "clinical_f1", "bleu_1", "bleu_4", "rouge_l", "cider", "distinct")
+        model = wetread.train(data / "roco", output=Path(folder, "roco"), quiet=True)
+        show("ROCO captions", wetread.evaluate(data / "roco", model=model), "rouge_1", "distinct", "f1", "f1_top_20")
+
+
 def main(data):
+    writers(data)
+    pointing(data)
     show(
         "ROCO",
         wetread.evaluate(data / "roco"),
         "items",
         "declined",
         "f1",
+        "f1_top_20",
         "f1_secondary",
         "modality_accuracy",
         "rouge_1",

@@ -1,24 +1,103 @@
 """What people run today, as whole processes for speed.py to time: `python peers.py NAME ARGUMENTS...`"""
 
 import csv
+import statistics
 import sys
+import time
+import timeit
+from itertools import islice
 from pathlib import Path
 
 
-def densenet(source):
-    """Plain PyTorch DenseNet-121, channels last, in batches of 8. Its weights do not change its speed."""
+def classify(pictures, network="densenet121"):
+    """Plain PyTorch, channels last, in batches of 8. A network's weights do not change its speed."""
     import torch
-    from PIL import Image
     from torchvision import models, transforms
 
-    model = models.densenet121().eval().to(memory_format=torch.channels_last)
+    model = models.get_model(network).eval().to(memory_format=torch.channels_last)
     steps = [transforms.Resize((224, 224)), transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
-    transform = transforms.Compose(steps)
-    paths = sorted(Path(source).iterdir()) if Path(source).is_dir() else [source]
+    inputs = (transforms.Compose(steps)(picture.convert("RGB")) for picture in pictures)
     with torch.inference_mode():
-        for start in range(0, len(paths), 8):
-            batch = torch.stack([transform(Image.open(path).convert("RGB")) for path in paths[start : start + 8]])
-            print(model(batch.contiguous(memory_format=torch.channels_last)).argmax(dim=1).tolist())
+        while batch := list(islice(inputs, 8)):
+            print(model(torch.stack(batch).contiguous(memory_format=torch.channels_last)).argmax(dim=1).tolist())
+
+
+def files(source):
+    return sorted(Path(source).iterdir()) if Path(source).is_dir() else [source]
+
+
+def stretched(values):
+    from PIL import Image
+
+    values = values.astype("float32")
+    return Image.fromarray(((values - values.min()) * (255 / (values.max() - values.min()))).astype("uint8"))
+
+
+def pictures(source, network="densenet121"):
+    import numpy as np
+    from PIL import Image
+
+    opened = map(Image.open, files(source))
+    classify((stretched(np.asarray(one)) if one.mode == "I;16" else one for one in opened), network)
+
+
+def shown(dataset, values):
+    from pydicom.pixels import apply_modality_lut, apply_voi_lut
+
+    return stretched(apply_voi_lut(apply_modality_lut(values, dataset), dataset) if values.ndim == 2 else values)
+
+
+def radiographs(source):
+    import pydicom
+
+    classify(shown(dataset, dataset.pixel_array) for dataset in map(pydicom.dcmread, files(source)))
+
+
+def volume(source):
+    """As wetread does, it orders a series by its headers and looks at five frames."""
+    import pydicom
+
+    headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in files(source)]
+    headers.sort(key=lambda header: header.get("ImagePositionPatient", [0])[-1])
+    frames = [(header, n) for header in headers for n in range(int(header.get("NumberOfFrames", 1)))]
+    chosen = frames[len(frames) // 6 :: len(frames) // 6][:5]
+    classify(shown(header, pydicom.pixels.pixel_array(header.filename, index=n)) for header, n in chosen)
+
+
+def fine_tune(table, network):
+    """Two epochs of a plain loop over every layer; it prints the second's seconds."""
+    import timm
+    import torch
+    from PIL import Image
+    from torchvision import transforms
+
+    steps = [transforms.RandomResizedCrop(224, (0.6, 1)), transforms.RandomRotation(10), transforms.ToTensor()]
+    cases = [(path, torch.tensor([float(label)])) for path, split, label in rows(table) if split == "train"]
+
+    def load(batch):
+        images = [transforms.Compose(steps)(Image.open(path).convert("RGB")) for path, _ in batch]
+        return torch.stack(images), torch.stack([label for _, label in batch])
+
+    model = timm.create_model(network, num_classes=1)
+    optimiser = torch.optim.AdamW(model.parameters(), 3e-4)
+    for _ in range(2):
+        started, seen = time.perf_counter(), 0
+        for images, labels in torch.utils.data.DataLoader(cases, 32, shuffle=True, num_workers=2, collate_fn=load):
+            optimiser.zero_grad()
+            torch.nn.functional.binary_cross_entropy_with_logits(model(images), labels).backward()
+            optimiser.step()
+            seen += len(images)
+    print("seconds", (time.perf_counter() - started) * 1000 / seen)
+
+
+def nearest(count):
+    """scikit-learn's exact search over as many vectors, once they are loaded."""
+    import numpy as np
+    from sklearn.neighbors import NearestNeighbors
+
+    vectors = np.random.default_rng(0).standard_normal((int(count), 1280), np.float32)
+    index = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(vectors)
+    print("seconds", statistics.median(timeit.repeat(lambda: index.kneighbors(vectors[:1]), number=1, repeat=15)))
 
 
 def rows(path):
@@ -49,4 +128,4 @@ def scikit_learn(references, predictions):
 
 
 if __name__ == "__main__":
-    {"densenet": densenet, "pycocoevalcap": pycocoevalcap, "scikit_learn": scikit_learn}[sys.argv[1]](*sys.argv[2:])
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -241,6 +241,7 @@ def evaluate(
     metrics: str | Sequence[str] | None = None,
     wordnet: Location | None = None,
     phrases: Sequence[Location] = (),
+    device: Device = "auto",
     quiet: bool = False,
 ) -> dict[str, Any]:
     """A model's scores on a split, with those of the best constant answer and of shuffled images."""
@@ -251,7 +252,7 @@ def evaluate(
     from wetread.storage.atomic import whole_file
     from wetread.storage.progress import Progress
 
-    loaded, collection = _loaded(model), load_collection(Path(data), _paths(phrases))
+    loaded, collection = _loaded(model, device), load_collection(Path(data), _paths(phrases))
     settings = Settings(
         protocol=protocol or evaluating.usual_protocol(collection),
         metrics=metric_list(metrics),

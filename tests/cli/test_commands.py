@@ -22,7 +22,7 @@ def test_a_line_of_json_has_the_documented_keys(cli, chest_film):
     assert {"id", "files", "status", "reason", "concepts", "findings", "caption", "report", "frames"} <= reading.keys()
     assert reading["concepts"][0].keys() == {"cui", "name", "probability"}
     assert reading["findings"][0].keys() == {"name", "cui", "state", "probability"}
-    assert reading["report"]["sentences"][0].keys() == {"text", "supports"}
+    assert reading["report"]["sentences"][0].keys() == {"text", "supports", "section"}
 
 
 def test_bad_files_get_reasons_and_the_rest_is_read(cli, tmp_path):

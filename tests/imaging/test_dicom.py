@@ -15,8 +15,8 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_windowing
 
 from wetread.domain import UnreadableError
-from wetread.imaging.dicom.codecs import decode_frame
 from wetread.imaging.dicom.display import DicomStack
+from wetread.imaging.dicom.frames import Frames
 from wetread.imaging.preview import preview
 
 RAMP = np.arange(0, 4000, 10, dtype=np.uint16).reshape(20, 20)
@@ -62,12 +62,12 @@ def test_decoding_matches_pydicom(name):
     dataset = pydicom.dcmread(BUNDLED / f"{name}.dcm")
     # pydicom has no lossless JPEG decoder of its own; the same picture in RLE is the oracle.
     oracle = pydicom.dcmread(BUNDLED / "SC_rgb_rle.dcm") if name == "SC_rgb_jpeg_gdcm" else dataset
-    assert np.abs(decode_frame(dataset, 0).astype(int) - oracle.pixel_array).max() <= 1
+    assert np.abs(first_frame(dataset).astype(int) - oracle.pixel_array).max() <= 1
 
 
 def test_jpeg_ls_matches_the_uncompressed_file():
     expected = pydicom.dcmread(BUNDLED / "MR_small.dcm").pixel_array
-    assert np.array_equal(decode_frame(pydicom.dcmread(BUNDLED / "MR_small_jpeg_ls_lossless.dcm"), 0), expected)
+    assert np.array_equal(first_frame(pydicom.dcmread(BUNDLED / "MR_small_jpeg_ls_lossless.dcm")), expected)
 
 
 @pytest.mark.parametrize("shape", [None, "INVERSE"])
@@ -144,3 +144,7 @@ def test_header_values_stay_out_of_the_log(tmp_path, caplog):
         with pytest.warns(UserWarning):
             pydicom.dcmread(path).get("SeriesInstanceUID")
         assert "JANE" in caplog.text
+
+
+def first_frame(dataset):
+    return Frames(dataset, dataset).values(0, None)

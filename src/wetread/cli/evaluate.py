@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import AsJson, Data, Metrics, ModelFolders, Phrases, Point, Raw, WordNet
+from wetread.cli.options import AsJson, Data, Device, Metrics, ModelFolders, Phrases, Point, Raw, WordNet
 from wetread.cli.output import print_scores, refuse_to_overwrite
 
 
@@ -25,6 +25,7 @@ def evaluate(
     metrics: Metrics = None,
     wordnet: WordNet = None,
     phrases: Phrases = None,
+    device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Run a model on a split and score it, beside the best constant answer and shuffled images."""
@@ -39,6 +40,7 @@ def evaluate(
         raw=raw,
         metrics=metrics,
         wordnet=wordnet,
+        device=device,
         phrases=phrases or (),
     )
     print_scores(result, as_json=as_json)

@@ -1,5 +1,6 @@
 """`wetread train`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,4 +34,5 @@ def train(
         device=device,
         phrases=phrases or (),
     )
-    print_bundle(model.manifest, output)
+    if os.environ.get("RANK", "0") == "0":  # Under a launcher, every worker gets here.
+        print_bundle(model.manifest, output)

@@ -1,6 +1,7 @@
 """How large an input may be. Each limit is checked against the file's header, before any pixel is decoded."""
 
 from wetread.domain import UnreadableError
+from wetread.storage.tables import MOST_UNPACKED_BYTES
 
 MOST_PIXELS = 80_000_000
 MOST_FRAMES = 50_000
@@ -19,3 +20,8 @@ def check_size(rows: int, columns: int, frames: int = 1) -> None:
 def check_bytes(count: int) -> None:
     if count > MOST_BYTES:
         raise UnreadableError(f"the file is too large: past the limit of {MOST_BYTES // 2**30} GiB")
+
+
+def check_unpacked(count: int) -> None:
+    if count > MOST_UNPACKED_BYTES:
+        raise UnreadableError(f"the file is too large: unpacked, past the limit of {MOST_UNPACKED_BYTES // 2**20} MiB")

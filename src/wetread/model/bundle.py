@@ -14,6 +14,7 @@ import safetensors.numpy
 from wetread.domain import BundleError, Floats, UsageError
 from wetread.imaging.prepare import PREPROCESSING
 from wetread.model.manifest import FORMAT_VERSION, Manifest
+from wetread.model.triage import TRIAGE_LABELS
 from wetread.storage.atomic import whole_folder
 
 STARTER = Path(__file__).parent / "starter"
@@ -36,6 +37,8 @@ class Head(NamedTuple):
     bias: Floats
 
     def __call__(self, features: Floats) -> Floats:
+        if features.shape[1] != len(self.weight):
+            raise BundleError("the bundle is damaged: its heads do not fit its encoder")
         # einsum stays off the BLAS thread pool, which would fight the reading threads for cores.
         logits: Floats = np.einsum("nf,fl->nl", features, self.weight) + self.bias
         return logits
@@ -98,8 +101,11 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
 
 
 def _read(folder: Path, name: str) -> bytes:
+    path = folder / name
     try:
-        return (folder / name).read_bytes()
+        if path.exists() and (not path.is_file() or not path.resolve().is_relative_to(folder.resolve())):
+            raise BundleError(f"{folder}: {name} is not a plain file inside the bundle; copy it in")
+        return path.read_bytes()
     except OSError as error:
         raise BundleError(f"{folder} is not a whole model bundle: cannot read {name} ({error.strerror})") from error
 
@@ -118,6 +124,9 @@ def read_manifest(folder: Path) -> Manifest:
     for encoder in filter(None, (manifest.encoder, manifest.triage.encoder)):
         if encoder.preprocessing != PREPROCESSING:
             raise BundleError(f"{folder}: the bundle needs the unknown preprocessing '{encoder.preprocessing}'")
+    vocabulary = manifest.vocabulary
+    if manifest.triage.labels != list(TRIAGE_LABELS) or len(vocabulary.thresholds) not in (0, len(vocabulary.names)):
+        raise BundleError(f"{folder}: the bundle is damaged: the lists in {MANIFEST} do not fit together")
     return manifest
 
 
@@ -144,4 +153,6 @@ def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, 
         raise BundleError(f"{folder}: the bundle is damaged: {HEADS} cannot be parsed") from error
     if any(not head.weight.shape[1:] == head.bias.shape == (sizes[name],) for name, head in heads.items()):
         raise BundleError(f"{folder}: the bundle is damaged: its heads do not fit its labels")
+    if not all(np.isfinite(part).all() for head in heads.values() for part in head):
+        raise BundleError(f"{folder}: the bundle is damaged: its heads hold values that are not numbers")
     return heads

@@ -8,7 +8,7 @@ import numpy as np
 from wetread.domain import BundleError, Floats, Pixels
 from wetread.imaging.prepare import Box, detail_needed, prepare_within
 from wetread.model.manifest import EncoderInfo
-from wetread.model.runtime import LARGEST_BATCH, Batcher, is_on_gpu, session
+from wetread.model.runtime import LARGEST_BATCH, Batcher, is_on_gpu, run, session
 from wetread.storage.parallel import usual_workers
 
 
@@ -41,12 +41,8 @@ class Encoder:
         return Sight(features[0], regions[0][0] if regions else None, content)
 
     def _run(self, pixels: Floats) -> Sequence[Floats]:
-        try:
-            outputs: Sequence[Floats] = self._session.run(
-                ["features", "regions"][: 1 + self.has_regions], {"pixels": pixels}
-            )
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise BundleError(
-                "ONNX Runtime cannot run the bundle's encoder: it is damaged, or memory ran out"
-            ) from error
+        outputs = run(self._session, ["features", "regions"][: 1 + self.has_regions], {"pixels": pixels})
+        # Left alone, a value that is no number would compare as below every threshold.
+        if not np.isfinite(outputs[0]).all():
+            raise BundleError("the bundle is damaged: its encoder gives values that are not numbers")
         return outputs

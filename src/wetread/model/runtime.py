@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -44,6 +44,16 @@ def session(graph: bytes, role: str, device: str = "cpu") -> Any:
     return loaded
 
 
+def run(loaded: Any, outputs: Sequence[str], feed: Mapping[str, Any]) -> list[Any]:
+    try:
+        results: list[Any] = loaded.run(outputs, feed)
+    except Exception as error:
+        raise BundleError(
+            "ONNX Runtime cannot run one of the bundle's graphs: it is damaged, or memory ran out"
+        ) from error
+    return results
+
+
 def is_on_gpu(loaded: Any) -> bool:
     return _CUDA in loaded.get_providers()
 
@@ -51,8 +61,8 @@ def is_on_gpu(loaded: Any) -> bool:
 class Batcher:
     """Runs as one batch the inputs that threads brought while the last batch was running. Nobody waits for more."""
 
-    def __init__(self, run: Callable[[Floats], Sequence[Floats]]) -> None:
-        self._run = run
+    def __init__(self, run_batch: Callable[[Floats], Sequence[Floats]]) -> None:
+        self._run = run_batch
         self._waiting: list[tuple[Floats, Future[list[Floats]]]] = []
         self._turn = threading.Lock()
 

@@ -14,7 +14,7 @@ import platformdirs
 from wetread.domain import Floats, UsageError
 
 # Part of the file's name: raise it when decoding or the choice of frames changes what an encoder is shown.
-_FEATURES_VERSION = 1
+_FEATURES_VERSION = 2
 
 
 def cache_folder() -> Path:

@@ -124,14 +124,22 @@ def decode_pixels(files: Sequence[File], info: EncoderInfo, progress: Progress) 
 
 
 def encode(
-    files: Sequence[File], encoder: Callable[[Pixels], Floats], *, key: str, detail: int, progress: Progress
+    files: Sequence[File],
+    encoder: Callable[[Pixels], Floats],
+    *,
+    key: str,
+    detail: int,
+    progress: Progress,
+    workers: int = 0,
 ) -> tuple[Examples, Floats]:
     """The readable files and their features, of which only those not yet cached under `key` are computed."""
     with feature_cache(key) as cache:
         found = {file.digest: cached for file in files if (cached := cache.get(file.digest))}
         missing = list({file.digest: file for file in files if file.digest not in found}.values())
         progress.say(f"Encoding {len(missing)} images; {len(found)} are cached.")
-        computed = ordered_map(lambda file: _per_frame(file, detail, lambda image: encoder(image.pixels)), missing)
+        computed = ordered_map(
+            lambda file: _per_frame(file, detail, lambda image: encoder(image.pixels)), missing, workers
+        )
         for result, file in zip(progress.track(computed, len(missing), "Encoding"), missing, strict=True):
             found[file.digest] = result
             if len(result[0]):
@@ -141,18 +149,27 @@ def encode(
     return examples, np.concatenate([features for features, _ in results if len(features)])
 
 
-def encode_with(files: Sequence[File], graph: bytes, info: EncoderInfo, progress: Progress) -> tuple[Examples, Floats]:
+def encode_with(
+    files: Sequence[File], graph: bytes, info: EncoderInfo, progress: Progress, device: str = "cpu"
+) -> tuple[Examples, Floats]:
     """The same, by a bundle's encoder."""
-    encoder = Encoder(graph, info)
+    encoder = Encoder(graph, info, device)
     key = _cache_key(graph, info)
-    return encode(files, lambda pixels: encoder(pixels).features, key=key, detail=encoder.detail, progress=progress)
+    return encode(
+        files,
+        lambda pixels: encoder(pixels).features,
+        key=key,
+        detail=encoder.detail,
+        progress=progress,
+        workers=encoder.workers,
+    )
 
 
 def encode_regions(
-    files: Sequence[File], graph: bytes, info: EncoderInfo, grid: int, progress: Progress
+    files: Sequence[File], graph: bytes, info: EncoderInfo, grid: int, progress: Progress, device: str = "cpu"
 ) -> tuple[Examples, Floats, Floats]:
     """The features, and each image's vector and regions as a neural writer takes them."""
-    encoder = Encoder(graph, info)
+    encoder = Encoder(graph, info, device)
     if not encoder.has_regions:
         raise UsageError("this encoder is of bundle format 1, which has no regions; train it again")
 
@@ -161,7 +178,7 @@ def encode_regions(
         return np.concatenate([sight.features, stacked(sight, grid).ravel()])
 
     key = f"{_cache_key(graph, info)} {grid}"
-    examples, joined = encode(files, both, key=key, detail=encoder.detail, progress=progress)
+    examples, joined = encode(files, both, key=key, detail=encoder.detail, progress=progress, workers=encoder.workers)
     width = len(encoder(np.zeros((info.size, info.size), np.uint8)).features)
     return examples, joined[:, :width].copy(), joined[:, width:].reshape(len(joined), 1 + grid**2, -1)
 

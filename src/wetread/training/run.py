@@ -1,8 +1,10 @@
 """From collections and a recipe to a bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from wetread.datasets import Collection
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import save_splits, splits_path
-from wetread.domain import Floats, UsageError
+from wetread.domain import CollectionError, Floats, UsageError
 from wetread.language.linking import concept_names
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, Head, check_destination, load_bundle, save_bundle
@@ -26,7 +28,7 @@ from wetread.training import loop, thresholds
 from wetread.training.cache import checkpoint_path
 from wetread.training.devices import Worker, joined
 from wetread.training.encoding import EncoderParts, NewEncoder, lent_encoder
-from wetread.training.examples import Examples, decode_pixels, encode_regions, encode_with, usable_files
+from wetread.training.examples import Examples, File, decode_pixels, encode_regions, encode_with, usable_files
 from wetread.training.locating import boxed_findings, fit_locator
 from wetread.training.recipe import Recipe
 from wetread.training.scope import finding_scope, lateral_rows
@@ -36,6 +38,8 @@ from wetread.training.writers.texts import written_cases
 
 _LICENCE = "Non-commercial research only. Not for diagnosis. The licences of its training data also apply."
 _LEAST_RADIOLOGY = 0.5
+
+Encoded = TypeVar("Encoded")
 
 
 @dataclass
@@ -64,6 +68,8 @@ class Training:
         self._recipe, self._progress, self._worker = recipe, progress, worker
         self._collections = [_loaded(path, phrases, progress) for path in data]
         self._names = concept_names() | {cui: name for c in self._collections for cui, name in c.concept_names.items()}
+        self._device = "auto" if worker.device.type == "cuda" and worker.count == 1 else "cpu"
+        """For ONNX Runtime, which may lack CUDA where PyTorch has it."""
         self._checkpoints: list[Path] = []
 
     def write(self, output: Path) -> None:
@@ -80,6 +86,15 @@ class Training:
         self._checkpoints.append(checkpoint_path(stage, self._recipe, fingerprints))
         return loop.Run(self._recipe.seed, self._checkpoints[-1], self._progress, self._worker)
 
+    def _encoded(self, encode: Callable[..., Encoded], files: Sequence[File], *encoder: object) -> Encoded:
+        """Workers first fill the cache with a share each."""
+        worker = self._worker
+        if worker.count > 1:
+            with suppress(CollectionError):  # A share may hold nothing readable.
+                encode(files[worker.rank :: worker.count], *encoder, self._progress, self._device)
+            worker.wait()
+        return encode(files, *encoder, self._progress, self._device)
+
     def _encode(self) -> _Encoded:
         recipe, progress = self._recipe, self._progress
         lent = lent_encoder(recipe.encoder)
@@ -89,7 +104,9 @@ class Training:
         starter = None if recipe.not_radiology else load_bundle()
         pixels = impressions = None
         if starter:
-            examples, features = encode_with(files, starter.files[bundles.ENCODER], starter.manifest.encoder, progress)
+            examples, features = self._encoded(
+                encode_with, files, starter.files[bundles.ENCODER], starter.manifest.encoder
+            )
             files, impressions = list(examples.files), impressions_of(starter.heads["triage"](features), TRIAGE_LABELS)
         if recipe.tuning.epochs:
             examples, pixels = decode_pixels(files, replace(source.info, size=recipe.stored_size), progress)
@@ -102,9 +119,9 @@ class Training:
         graph, info, sights = source.files[bundles.ENCODER], source.info, None
         shares_triage = not starter or (graph, info) == (starter.files[bundles.ENCODER], starter.manifest.encoder)
         if recipe.writer.is_neural:
-            _, features, sights = encode_regions(examples.files, graph, info, recipe.writer.grid, progress)
+            _, features, sights = self._encoded(encode_regions, examples.files, graph, info, recipe.writer.grid)
         elif not (starter and shares_triage):
-            _, features = encode_with(examples.files, graph, info, progress)
+            _, features = self._encoded(encode_with, examples.files, graph, info)
         triage_head = (starter or source).heads["triage"]
         impressions = impressions or impressions_of(triage_head(features), TRIAGE_LABELS)
         usual = starter.manifest.triage.least_radiology if starter else _LEAST_RADIOLOGY
@@ -205,6 +222,8 @@ def train(
             raise UsageError(
                 f"a batch is shared among {worker.count} workers, so batch_size must be {2 * worker.count} or more"
             )
+        if worker.count > 1 and not worker.rank:
+            progress.say(f"Training on {worker.count} workers.")
         Training(data, recipe, phrases, Progress(quiet=True) if worker.rank else progress, worker).write(output)
 
 

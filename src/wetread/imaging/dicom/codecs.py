@@ -5,7 +5,7 @@ signs and colour spaces. It is registered on decoders of our own, so the host pr
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -22,18 +22,23 @@ _SYNTAXES = (*_JPEG, *uid.JPEGLSTransferSyntaxes, *_JPEG_2000)
 _END_OF_IMAGE = b"\xff\xd9"
 
 
-def decode_frame(dataset: Dataset, frame: int) -> NDArray[Any]:
+def decode_frame(
+    dataset: Dataset, keyword: str, vr: str | None, pixel_data: bytes | BinaryIO, frame: int
+) -> NDArray[Any]:
     """Stored values, as (rows, columns) or as RGB (rows, columns, 3)."""
-    syntax = _transfer_syntax(dataset)
-    options = as_pixel_options(dataset, transfer_syntax_uid=syntax)
-    keyword = next(name for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData") if name in dataset)
-    options["pixel_keyword"] = keyword
+    syntax = transfer_syntax(dataset)
+    options = as_pixel_options(dataset, transfer_syntax_uid=syntax, pixel_keyword=keyword)
     if syntax == uid.ExplicitVRBigEndian:
-        options["pixel_vr"] = dataset[keyword].VR
-    return _decoder(syntax).as_array(dataset[keyword].value, index=frame, **options)[0]
+        options["pixel_vr"] = vr
+    return _decoder(syntax).as_array(pixel_data, index=frame, **options)[0]
 
 
-def _transfer_syntax(dataset: Dataset) -> uid.UID:
+def is_whole(encoded: bytes) -> bool:
+    """The codecs fill a cut stream with grey instead of failing."""
+    return _END_OF_IMAGE in encoded[-1024:]
+
+
+def transfer_syntax(dataset: Dataset) -> uid.UID:
     if stated := getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
         return uid.UID(stated)
     return uid.ExplicitVRBigEndian if dataset.original_encoding[1] is False else uid.ExplicitVRLittleEndian
@@ -56,8 +61,7 @@ def is_available(syntax: str) -> bool:
 
 
 def decode_fragment(encoded: bytes, runner: DecodeRunner) -> bytes:
-    # The codecs fill a cut stream with grey instead of failing.
-    if _END_OF_IMAGE not in encoded[-1024:]:
+    if not is_whole(encoded):
         raise ValueError("the compressed frame is cut short")
     # A buffer of the header's size also stops a stream that claims a far larger picture.
     buffer: Any = bytearray(

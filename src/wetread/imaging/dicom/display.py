@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut
 
-from wetread.domain import Floats, Pixels, UnreadableError
+from wetread.domain import Floats, Pixels
 from wetread.domain.concepts import CT
-from wetread.imaging.dicom.codecs import decode_frame
 from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of, values_of
+from wetread.imaging.dicom.frames import Frames
 from wetread.imaging.dicom.header import acquisition_of, frame_count, slice_position
 from wetread.imaging.limits import check_size
 from wetread.imaging.windows import Window, shows_detail, to_levels, without_stored_window
@@ -23,13 +23,11 @@ class DicomStack:
 
     def __init__(self, source: Path | Dataset) -> None:
         with parsing():
-            header = open_dataset(source, header_only=True)
+            self._dataset = header = open_dataset(source)
             count = frame_count(header)
             check_size(header.Rows, header.Columns, count)
             self.size = header.Columns, header.Rows
-            self._dataset = open_dataset(source)
-            if not any(self._dataset.get(name) for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
-                raise UnreadableError("the DICOM file is cut short or damaged: its pixel data is missing")
+            self._frames = Frames(header, source)
             self.acquisition = acquisition_of(header)
             self.frames: Sequence[int] = range(count)
             if count > 1 and "PerFrameFunctionalGroupsSequence" in header:
@@ -38,7 +36,7 @@ class DicomStack:
     def render(self, frame: int, window: str, detail: int | None = None) -> Pixels:
         with parsing():
             dataset = self._dataset
-            stored = decode_frame(dataset, frame)
+            stored = self._frames.values(frame, detail)
             photometric = text_of(dataset, "PhotometricInterpretation")
             if photometric == "PALETTE COLOR":
                 colours = apply_color_lut(stored, dataset)[..., :3]

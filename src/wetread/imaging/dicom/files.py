@@ -2,17 +2,23 @@
 
 import logging
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pydicom
 from pydicom import Dataset
+from pydicom.filereader import read_dataset, read_preamble
 from pydicom.multival import MultiValue
 
+from wetread.imaging.limits import check_unpacked
 from wetread.imaging.stack import damage_reported
+
+_DEFLATED = b"1.2.840.10008.1.2.1.99"
+_META_WITHIN_BYTES, _LARGEST_LOADED_VALUE = 2**16, 2**20
 
 # pydicom quotes the header values that it dislikes, in a warning and in its log.
 _parsing = ContextVar("parsing", default=False)
@@ -40,7 +46,24 @@ def parsing() -> Iterator[None]:
 def open_dataset(source: Path | Dataset, *, header_only: bool = False) -> Dataset:
     if isinstance(source, Dataset):
         return source
-    return pydicom.dcmread(source, force=True, stop_before_pixels=header_only)
+    with source.open("rb") as file:
+        is_deflated = _DEFLATED in file.read(_META_WITHIN_BYTES)
+        if is_deflated:
+            _check_inflation(file)
+        file.seek(0)
+        # Large values stay on disk until they are asked for.
+        return pydicom.dcmread(file, None if is_deflated else _LARGEST_LOADED_VALUE, header_only, force=True)
+
+
+def _check_inflation(file: BinaryIO) -> None:
+    """pydicom inflates a whole file before it looks at it, so the size is counted first."""
+    file.seek(0)
+    read_preamble(file, force=True)
+    meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while meta.get("TransferSyntaxUID") == _DEFLATED.decode() and not inflater.eof and (chunk := file.read(2**14)):
+        size += len(inflater.decompress(chunk))
+        check_unpacked(size)
 
 
 def values_of(dataset: Dataset, keyword: str) -> list[Any]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from wetread.domain import Floats
 from wetread.model.manifest import NeuralInfo
-from wetread.model.runtime import session
+from wetread.model.runtime import run, session
 from wetread.model.writing.decoding import State, Step, decode
 from wetread.model.writing.wording import as_sentence
 
@@ -43,14 +43,14 @@ class NeuralWriter:
 
     def start(self, sights: Floats, tags: Floats) -> tuple[Step, State]:
         given = {"sights": sights[None].astype(np.float32), "tags": tags[None].astype(np.float32)}
-        outputs = self._start.run(None, {name: given[name] for name in self._start_inputs})
+        outputs = run(self._start, self._start_outputs, {name: given.get(name) for name in self._start_inputs})
         feed = dict(zip(self._start_outputs, outputs, strict=True))
         state = [feed[name] for name in self._state_names]
         feed = {name: value for name, value in feed.items() if name in self._step_inputs}
 
         def step(tokens: NDArray[np.int64], state: State) -> tuple[Floats, State]:
             feed.update(zip(self._state_names, state, strict=True), tokens=tokens)
-            chances, *new_state = self._step.run(self._step_outputs, feed)
+            chances, *new_state = run(self._step, self._step_outputs, feed)
             return chances, new_state
 
         return step, state

@@ -25,7 +25,7 @@ from wetread.training.writers.recurrent import Hierarchical, Lstm
 from wetread.training.writers.texts import Written
 from wetread.training.writers.transformer import Transformer
 
-_NETWORKS: dict[str, Callable[[Shape], WriterNetwork]] = {
+NETWORKS: dict[str, Callable[[Shape], WriterNetwork]] = {
     "lstm": Lstm,
     "transformer": Transformer,
     "hierarchical": Hierarchical,
@@ -126,7 +126,7 @@ def train_writer(
         (views, *sources.sights.shape[1:]),
         sources.tags.shape[1],
     )
-    network = lender.as_writer(shape, tokens) if lender and recipe.language_model else _NETWORKS[recipe.kind](shape)
+    network = lender.as_writer(shape, tokens) if lender and recipe.language_model else NETWORKS[recipe.kind](shape)
     if lender and not recipe.language_model:
         lender.lend_embeddings(network, tokens)
     _fit_viewer(network, course, from_concepts=recipe.from_concepts)

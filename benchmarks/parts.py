@@ -1,0 +1,119 @@
+"""Timings taken inside a process, for speed.py: `python parts.py NAME ARGUMENTS...` prints its seconds."""
+
+import re
+import statistics
+import sys
+import time
+import timeit
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+import wetread
+
+
+def median(work, repeats=15):
+    return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def encoder_alone(count):
+    """ONNX Runtime on an input that is ready, a call per core."""
+    from wetread.model.bundle import ENCODER, load_bundle
+    from wetread.model.runtime import session
+    from wetread.storage.parallel import ordered_map
+
+    graph, feed = (
+        session(load_bundle().files[ENCODER], "encoder"),
+        {"pixels": np.random.rand(1, 1, 224, 224).astype("f")},
+    )
+    return median(lambda: [None for _ in ordered_map(lambda _: graph.run(["features"], feed), range(int(count)))], 1)
+
+
+def read(source, explain=""):
+    model = wetread.load()
+    return median(lambda: model.read(source, explain=bool(explain)), 1 if Path(source).is_dir() else 25)
+
+
+def write(model, source, kind):
+    """A study's time, with the bundle's grounded writer or with the plain one."""
+    from wetread.model.writing.writer import Writer
+
+    loaded, films = wetread.load(model), sorted(Path(source).iterdir())[:100]
+    if kind == "plain":
+        loaded._writer = Writer(wetread.load().bundles[0], None)
+    return median(lambda: [loaded.read(film, operating_point="balanced") for film in films], 3) / len(films)
+
+
+def decode(kind, runtime):
+    """Forty tokens in a beam of three, by the one decoding loop, on one core."""
+    import torch
+
+    from wetread.model.bundle import WRITER_START, WRITER_STEP
+    from wetread.model.manifest import NeuralInfo
+    from wetread.model.writing import decoding
+    from wetread.model.writing.neural import NeuralWriter
+    from wetread.training.recipe import WriterRecipe
+    from wetread.training.writers.neural import NETWORKS, export_writer
+    from wetread.training.writers.parts import Shape
+
+    torch.set_num_threads(1)
+    usual = WriterRecipe()
+    network = NETWORKS[kind](Shape(1000, usual.width, usual.layers, 0, (2, 1 + usual.grid**2, 1280), 24)).eval()
+    network.output.bias.data[:2] = -99
+    sights, tags = torch.randn(1, *network.shape.sights), torch.rand(1, 24)
+    if runtime == "onnx":
+        files, tokens = export_writer(network), [" word"] * 1000
+        info = NeuralInfo(kind=kind, writes="reports", tokens=tokens, views=2, grid=usual.grid, beam=3, longest=40)
+        writer = NeuralWriter(files[WRITER_START], files[WRITER_STEP], info)
+        return median(lambda: writer.write(sights[0].numpy(), tags[0].numpy()), 40)
+
+    @torch.inference_mode()
+    def eager():
+        context, first = network.start(sights, tags)
+
+        def step(tokens, state):
+            chances, *state = network.step(torch.from_numpy(tokens), context, state)
+            return chances.numpy(), state
+
+        decoding.decode(step, first, beam=3, longest=40)
+
+    return median(eager, 40)
+
+
+def fine_tune(table, network, output):
+    """A thousand images of the second epoch, over every layer, as the peer has it."""
+    from wetread.storage.progress import Progress
+    from wetread.training.batches import Lessons
+
+    ends, counts, say, length = [], [], Progress.say, Lessons.epoch_length
+    Progress.say = lambda self, text: (
+        (ends.append(time.perf_counter()) if re.match("Epoch . of", text) else None) or say(self, text)
+    )
+    Lessons.epoch_length = lambda self: counts.append(length(self)) or counts[-1]
+    settings = {"encoder.name": network, "encoder.pretrained": False, "tuning.epochs": 2}
+    wetread.train(table, output=output, settings=settings, quiet=True)
+    return (ends[1] - ends[0]) * 1000 / counts[-1]
+
+
+def search(folder, source, kind):
+    """In an index of 100,000 studies: real entries, repeated with noise on their vectors."""
+    from wetread.search.archive import archived
+    from wetread.search.index import IndexFolder, entry_of
+
+    if not Path(folder).exists():
+        made, random = IndexFolder(Path(folder), create=True), np.random.default_rng(0)
+        real = [entry for item in archived([Path(source)]) if (entry := entry_of(item, made.model)).vector]
+
+        def varied(number):
+            entry = real[number % len(real)]
+            vector = np.frombuffer(entry.vector, np.float16) * random.uniform(0.8, 1.2, 1280)
+            return entry._replace(key=str(number), thumbnail=b"", vector=vector.astype(np.float16).tobytes())
+
+        made.add(map(varied, range(100_000)), Counter())
+    index, image = wetread.load_index(folder), next(Path(source).iterdir())
+    return median(lambda: index.like(image) if kind == "image" else index.text("chest x-ray effusion"))
+
+
+if __name__ == "__main__":
+    print("seconds", globals()[sys.argv[1]](*sys.argv[2:]))
