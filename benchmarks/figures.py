@@ -52,7 +52,7 @@ def pointing(data):
         for name, x, y, width, height in image.boxes:
             hits[name].append(name in peaks and x <= peaks[name][0] <= x + width and y <= peaks[name][1] <= y + height)
     print("\nPointing at NIH boxes")
-    for name, found in {**hits, "all": [hit for found in hits.values() for hit in found]}.items():
+    for name, found in {**hits, "all": [hit for own in hits.values() for hit in own]}.items():
         print(f"  {name}: {sum(found)} of {len(found)}, {np.mean(found):.3f}")
 
 

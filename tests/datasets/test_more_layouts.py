@@ -110,7 +110,7 @@ def test_padchest(tmp_path):
 def test_caption_pairs_as_peir_is_shared(tmp_path):
     captions = {"1.jpg": "Liver, cut surface", "2.jpg": "Kidney", "3.jpg": "Spleen"}
     (tmp_path / "peir_gross_captions.json").write_text(json.dumps(captions))
-    (tmp_path / "test_images.tsv").write_text("1.jpg\tLiver, cut surface\n")
+    (tmp_path / "test_images.tsv").write_bytes(b'"1.jpg"\t"Liver, cut surface"\r2.jpg\tKidney\r')
     for name in captions:
         picture(tmp_path / "peir_gross_images" / name)
     cases = load_collection(tmp_path).cases

@@ -14,7 +14,9 @@ CAPTION_COLUMN = {"caption": ("captions", "report", "text")}
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
 _UPPER_CUI = re.compile(r"C\d+")
 _CUI_LIST = re.compile(rf"(?:{_SEPARATORS.pattern}+|[Cc]\d++(?![Cc]))*+")
-_ID_AND_REST = re.compile(r'"?([^\t,;|"]*)"?[\t,;|]?(.*)')
+_ID_AND_REST = re.compile(
+    r'"?(?P<id>[^\t,;|"\n]*)"?[\t,;|]?(?:"(?P<quoted>(?:[^"]|"")*+)" *$|(?P<plain>.*))\n?', re.MULTILINE
+)
 
 
 def parse_cuis(cell: str, place: Row | str) -> frozenset[str]:
@@ -31,12 +33,13 @@ def holds_only_cuis(cell: str) -> bool:
 
 def headerless_rows(path: Path) -> list[Row]:
     """Each line as an `id` and, after the first separator, a `value`."""
-    matches = ((number, _ID_AND_REST.match(line)) for number, line in enumerate(read_text(path).split("\n"), 1))
-    return [
-        Row(path, number, {"id": match[1].strip(), "value": match[2].strip()})
-        for number, match in matches
-        if match and match[1].strip()
-    ]
+    rows, number = [], 1
+    for match in _ID_AND_REST.finditer(re.sub(r"\r\n?", "\n", read_text(path))):
+        value = match["plain"] if match["quoted"] is None else match["quoted"].replace('""', '"')
+        if match["id"].strip():
+            rows.append(Row(path, number, {"id": match["id"].strip(), "value": value.strip()}))
+        number += match[0].count("\n")
+    return rows
 
 
 def headed_rows(path: Path, column: Columns) -> list[Row] | None:

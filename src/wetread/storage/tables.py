@@ -111,7 +111,8 @@ def find_table(path: Path, required: Columns, optional: Columns | None = None) -
 
 def name_columns(cells: Sequence[str], wanted: Columns) -> list[str]:
     """Headings in snake case, with each alias replaced by the wanted name."""
-    names = [column_name(cell) for cell in cells]
+    spelt = {column.replace("_", ""): column for column in wanted}  # "ImageID" and "Image ID" are one heading.
+    names = [spelt.get(name.replace("_", ""), name) for name in map(column_name, cells)]
     for column, aliases in wanted.items():
         if column not in names and (alias := next((alias for alias in aliases if alias in names), None)):
             names[names.index(alias)] = column

@@ -70,6 +70,8 @@ def _boxes(inventory: Inventory) -> dict[str, tuple[Box, ...]]:
             place = [float(row[column].replace(",", ".")) / _BOXED_SIDE for column in "xywh"]
         except ValueError as error:
             raise TableError(f"{row.place}: a box needs four numbers") from error
+        if not all(0 <= share <= 1 for share in place):
+            raise TableError(f"{row.place}: the box does not lie within {_BOXED_SIDE} pixels")
         key = image_key(row["image_index"])
         boxes[key] = (*boxes.get(key, ()), Box(finding_name(row["finding_label"]), *place))
     return boxes

@@ -5,6 +5,7 @@ from collections import defaultdict
 from wetread.datasets.collection import Case, Collection
 from wetread.datasets.inventory import Inventory, split_named_in
 from wetread.datasets.layouts.chest_labels import CHEXPERT_LABELS, chest_film, chexpert_findings
+from wetread.domain import TableError
 from wetread.language.sections import split_sections
 from wetread.storage.tables import Row, read_table, read_text
 
@@ -32,11 +33,14 @@ def load(inventory: Inventory) -> Collection | None:
         images = tuple(chest_film(path, views.get(name, "")) for name, path in paths.items() if path)
         collection.missing_images += [name for name, path in paths.items() if images and not path]
         sections = _sections(read_text(reports[study])) if images and study in reports else {}
+        split = split_named_in(rows[0]["split"])
+        if splits and split is None:
+            raise TableError(f"{rows[0].place}: the split '{rows[0]['split']}' is not train, validate or test")
         case = Case(
             id=f"s{study}",
             group=f"mimic:{rows[0]['subject_id']}",
             images=images,
-            split=split_named_in(rows[0]["split"]),
+            split=split,
             findings=chexpert_findings(labels[study]) if study in labels else {},
             text=sections.get("findings") or sections.get("impression") or sections.get("body", ""),
             impression=sections.get("impression", ""),

@@ -89,8 +89,6 @@ class Frames:
 def _binned(values: NDArray[Any], factor: int) -> NDArray[Any]:
     if factor < 2:
         return values
-    rows, columns = (side // factor for side in values.shape)
-    bands = values[: rows * factor].reshape(rows, factor, -1).sum(axis=1, dtype=np.float32)
-    return np.asarray(sum(bands[:, start : columns * factor : factor] for start in range(factor))) / np.float32(
-        factor**2
-    )
+    values = np.pad(values, [(0, -side % factor) for side in values.shape], "edge")
+    bands = values.reshape(-1, factor, values.shape[1]).sum(axis=1, dtype=np.float32)
+    return np.asarray(sum(bands[:, start::factor] for start in range(factor))) / np.float32(factor**2)
