@@ -12,6 +12,7 @@ from fhirclient.models.bundle import Bundle
 from makers import CT, chest_dicom
 
 import wetread
+from wetread.export import dicom as dicom_export
 
 
 def assert_valid(path, program):
@@ -126,6 +127,22 @@ def test_the_fhir_bundle_is_valid_r4_and_all_its_references_resolve(data, cli, c
     ]
     findings = wetread.read(chest_film)[0].findings
     assert states[: len(findings)] == [finding.state for finding in findings]
+
+
+def test_a_private_class_gets_results_and_one_study_that_cannot_does_not_stop_the_rest(
+    films, cli, tmp_path, monkeypatch
+):
+    first = chest_dicom(films[0], tmp_path / "a.dcm")
+    chest_dicom(films[1], tmp_path / "b.dcm", SOPClassUID="1.2.826.0.1.99")
+    build = dicom_export.coded_report
+    monkeypatch.setattr(
+        dicom_export, "coded_report", lambda r, *rest: 1 / (r.id != first.StudyInstanceUID) and build(r, *rest)
+    )
+    result = cli("read", tmp_path, "--explain", "--format", "dicom-sr", "-o", tmp_path / "out")
+    assert (result.code, len(results(tmp_path / "out"))) == (
+        1,
+        3,
+    ) and f"no result for {first.StudyInstanceUID}" in result.err
 
 
 def test_dicom_results_need_a_folder(cli):

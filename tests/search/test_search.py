@@ -75,3 +75,14 @@ def test_a_wrong_folder_or_format_is_explained(folder, tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(UsageError, match="upgrade wetread"):
         wetread.load_index(tmp_path / "i")
+
+
+def test_a_note_among_many_images_and_a_table_beside_them_lose_no_study_or_report(films, tmp_path):
+    (loose := tmp_path / "notes" / "2024").mkdir(parents=True)
+    for film in films[:6]:
+        shutil.copy(film, loose)
+    (loose / "to do.txt").write_text("Sort these.")
+    assert wetread.index(tmp_path / "notes", output=tmp_path / "a", quiet=True)["added"] == 6
+    write_csv(loose / "cases.csv", [("id", "path", "report"), ("x", films[0].name, "Sternotomy wires.")])
+    assert wetread.index(loose, output=tmp_path / "b", quiet=True)["added"] == 6
+    assert [hit.id for hit in wetread.load_index(tmp_path / "b").text("sternotomy")] == ["x"]

@@ -136,3 +136,11 @@ def test_compare_scores_a_sweep_resumes_and_outlives_a_failure(cli, reported, tm
     assert (
         json.loads((tmp_path / "runs" / "heads-starter-1" / "model" / "model.json").read_text())["recipe"]["seed"] == 1
     )
+
+
+def test_an_ensemble_has_every_members_labels_and_of_one_bundle_twice_is_that_bundle(reported, chest_film, tmp_path):
+    (alone,), (twice,) = (wetread.read(chest_film, model=members) for members in ("starter", ["starter"] * 2))
+    assert (twice.findings, twice.concepts, twice.report) == (alone.findings, alone.concepts, alone.report)
+    wetread.train(reported, output=tmp_path / "shapes", quiet=True)
+    (mixed,) = wetread.read(reported.with_name("0.png"), model=[tmp_path / "shapes", "starter"], explain=True)
+    assert mixed.concepts[0].cui == "C0000001" and len(mixed.concepts) > 1 and mixed.findings[0].evidence

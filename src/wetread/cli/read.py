@@ -66,21 +66,26 @@ def read(
     tally: Counter[str] = Counter()
     with ExitStack() as stack:
         if len(studies) >= _STUDIES_WORTH_A_JOURNAL and output and _is_kept(output):
-            readings = stack.enter_context(journal_for(output, f"{loaded.fingerprint} {options}")).readings(
-                studies, read_all
-            )
+            readings = stack.enter_context(
+                journal_for(
+                    output / "results" if FORMATS[format_name].goes_to == "folder" else output,
+                    f"{loaded.fingerprint} {options}",
+                )
+            ).readings(studies, read_all)
         else:
             readings = read_all(studies)
         if len(studies) >= _STUDIES_WORTH_A_BAR and sys.stderr.isatty() and (output or not sys.stdout.isatty()):
             from wetread.storage.progress import Progress
 
             readings = Progress().track(readings, len(studies), "Reading")
-        write(_counted(readings, tally), stack.enter_context(locating()))
+        unwritten = write(_counted(readings, tally), stack.enter_context(locating()))
+    for problem in unwritten:
+        say(f"no result for {problem}")
     if output or tally["read"] < len(studies) or tally["failures"]:
         partly = tally["failures"] - tally["failed"]
         lost = f"; {partly} of those read had an unreadable file" if partly else ""
         say(f"{tally['read']} read, {tally['declined']} declined, {tally['failed']} failed{lost}")
-    if tally["failures"]:
+    if tally["failures"] or unwritten:
         raise typer.Exit(1)
 
 

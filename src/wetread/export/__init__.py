@@ -13,7 +13,8 @@ from wetread.domain.errors import needing
 class Format(NamedTuple):
     module: str
     writer: str
-    """It takes the readings, where they go and, if it `needs_sources`, how to find a reading's files."""
+    """It takes the readings, where they go and, if it `needs_sources`, how to find a reading's files.
+    It may give a list of the studies that it could not write, each with the reason."""
     goes_to: Literal["stream", "file", "folder"] = "stream"
     needs_sources: bool = False
 
@@ -33,7 +34,7 @@ FORMATS = {
 
 def writer_for(
     name: str, output: Path | None, stream: Callable[[], AbstractContextManager[TextIO]]
-) -> Callable[[Iterable[Reading], Callable[[str], Path]], None]:
+) -> Callable[[Iterable[Reading], Callable[[str], Path]], list[str]]:
     """Whatever is wrong with the format or the output is told now, before anything is read."""
     if name not in FORMATS:
         raise UsageError(f"unknown format '{name}'; choose from {', '.join(FORMATS)}")
@@ -45,12 +46,11 @@ def writer_for(
     with needing("pacs", "ray"):
         writer = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.writer)
 
-    def write(readings: Iterable[Reading], locate: Callable[[str], Path]) -> None:
+    def write(readings: Iterable[Reading], locate: Callable[[str], Path]) -> list[str]:
         sources = [locate] * chosen.needs_sources
         if chosen.goes_to != "stream":
-            writer(readings, output, *sources)
-            return
+            return writer(readings, output, *sources) or []
         with stream() as results:
-            writer(readings, results, *sources)
+            return writer(readings, results, *sources) or []
 
     return write

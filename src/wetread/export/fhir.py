@@ -4,10 +4,11 @@ import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from wetread.domain import Reading
+from wetread.domain import PeerError, Reading, UnreadableError
 from wetread.export import codes
 from wetread.export.codes import Code
 from wetread.export.origin import VERSION, Origin, origin_of, uuid_for
@@ -27,14 +28,18 @@ _FOR_RESEARCH = {"security": [{"system": f"{_TERMS}/v3-ActReason", "code": "HRES
 _GENDERS = {"F": "female", "M": "male", "O": "other"}
 
 
-def write_fhir(readings: Iterable[Reading], output: TextIO, locate: Locate = Path) -> None:
-    """One bundle for all. A study that was not read gets an OperationOutcome."""
+def write_fhir(readings: Iterable[Reading], output: TextIO, locate: Locate = Path) -> list[str]:
+    """One bundle for all. A study that was not read gets an OperationOutcome. Gives what could not be written."""
     output.write('{"resourceType": "Bundle", "type": "collection"')
     shared: set[str] = set()
+    problems = []
     for reading in readings:
-        resources = (
-            list(_resources(reading, origin_of(reading, locate))) if reading.status == "read" else [_outcome(reading)]
-        )
+        try:
+            is_read = reading.status == "read"
+            resources = list(_resources(reading, origin_of(reading, locate))) if is_read else [_outcome(reading)]
+        except (UnreadableError, PeerError) as error:
+            problems.append(f"{reading.id}: {error}")
+            resources = [_outcome(replace(reading, status="failed", reason=str(error)))]
         # The same study, named twice.
         if resources[-1]["id"] in shared:
             continue
@@ -44,6 +49,7 @@ def write_fhir(readings: Iterable[Reading], output: TextIO, locate: Locate = Pat
                 output.write((",\n" if shared else ', "entry": [\n') + json.dumps(entry))
                 shared.update([resource["id"]] if resource["resourceType"] != "Observation" else [])
     output.write("\n]}\n" if shared else "}\n")
+    return problems
 
 
 def _resource(kind: str, identity: object, **fields: Any) -> Resource:

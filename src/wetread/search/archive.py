@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wetread.datasets import Case
+from wetread.datasets.layouts import sidecars
 from wetread.datasets.loading import recognised
 from wetread.imaging.listing import StudySources, find_studies, study_at
 from wetread.storage.folders import walk_files
 from wetread.storage.tables import TABLE_SUFFIXES
+
+_MOST_LOOSE_VIEWS = 4
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,13 @@ def archived(paths: Sequence[Path | StudySources]) -> Iterator[Archived]:
         if not collection or not collection.cases:
             loose.append(path)
             continue
-        yield from map(_of_case, collection.cases)
-        listed = {image.path for case in collection.cases for image in case.images}
-        others = (
-            (file for file in walk_files(path) if listed.isdisjoint((file, *file.parents))) if path.is_dir() else ()
+        cases = [case for case in collection.cases if collection.layout != sidecars.LAYOUT or _is_one_study(case)]
+        yield from map(_of_case, cases)
+        listed = {image.path for case in cases for image in case.images}
+        files = (
+            (file for file in walk_files(path) if file.suffix.lower() not in TABLE_SUFFIXES) if path.is_dir() else ()
         )
-        loose += others
+        loose += [file for file in files if listed.isdisjoint((file, *file.parents))]
     for study in find_studies(loose) if loose else ():
         if any(not source.problem or source.problem.failed for source in study.sources):
             yield of_study(study)
@@ -53,6 +57,11 @@ def of_study(study: StudySources, report: str = "", findings: Mapping[str, bool]
         for marks in (study.identity(), (sorted(contents), report, sorted((findings or {}).items())))
     )
     return Archived(study, key, signature, report, findings or {})
+
+
+def _is_one_study(case: Case) -> bool:
+    """A folder of many studies can hold one text file too, which is then no report."""
+    return len(case.images) <= _MOST_LOOSE_VIEWS or len(find_studies([image.path for image in case.images])) == 1
 
 
 def _of_case(case: Case) -> Archived:

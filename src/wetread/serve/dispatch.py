@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from wetread.domain import Reading
+from wetread.domain import Reading, UnreadableError
 from wetread.export.dicom import result_objects, save_object
 from wetread.export.dicom.common import Earlier
 from wetread.export.origin import origin_of
@@ -103,14 +103,18 @@ class Dispatcher:
         if reading.status != "read":
             return None
         locate = self._store.paths(key).__getitem__
-        origin, rows = (
-            origin_of(reading, locate),
-            self._database.rows("SELECT * FROM results WHERE study = ? ORDER BY rowid", key),
-        )
-        if rows and rows[-1]["digest"] == origin.digest:  # What came late was no image.
-            return None
+        rows = self._database.rows("SELECT * FROM results WHERE study = ? ORDER BY rowid", key)
         earlier = [Earlier(row["uid"], row["series"], row["class"]) for row in rows]
-        objects = result_objects(reading, origin, locate, overlay=self._overlay, earlier=earlier)
+        try:
+            origin = origin_of(reading, locate)
+            if rows and rows[-1]["digest"] == origin.digest:  # What came late was no image.
+                return None
+            objects = result_objects(reading, origin, locate, overlay=self._overlay, earlier=earlier)
+        except UnreadableError:
+            log.error(
+                "A study's header is too damaged for a result to be filed under it. Its reading is in the worklist."
+            )
+            return None
         with self._store.scratch() as folder:
             for dataset in objects:
                 save_object(dataset, path := folder / "result")

@@ -20,7 +20,7 @@ from wetread.serve.app import build_app
 from wetread.serve.blinded import Rival
 from wetread.serve.guard import log
 from wetread.serve.service import Service
-from wetread.serve.store import nifti_suffix
+from wetread.serve.store import image_suffix
 from wetread.storage.network import is_loopback
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _listening(web: WebSettings) -> socket.socket:
 def _take(service: Service, item: Archived) -> None:
     with service.store.scratch() as folder:
         copies = [
-            identify(Path(shutil.copyfile(source.name, folder / f"{number}{nifti_suffix(source.name)}")), source.name)
+            identify(Path(shutil.copyfile(source.name, folder / f"{number}{image_suffix(source.name)}")), source.name)
             for number, source in enumerate(item.study.sources)
             if Path(source.name).is_file()
         ]

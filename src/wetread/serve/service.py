@@ -1,6 +1,7 @@
 """Reading for many callers at once. Their studies share one queue, and one worker per core takes from it."""
 
 import json
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -41,7 +42,7 @@ class Service:
         reading, database = examined.reading, self.store.database
         finish = self.after_reading(key, reading) if self.after_reading and study["origin"] == "dicom" else None
         vector = None if examined.vector is None else examined.vector.astype(np.float32).tobytes()
-        pictures, summary = json.dumps(_pictures(sources)), json.dumps(_summary(reading))
+        pictures, summary = json.dumps(_pictures(sources)), json.dumps(_summary(reading, sources))
         with database.transaction():
             update = "UPDATE studies SET read_revision = ?1, priority = ?2, summary = ?3 WHERE key = ?4"
             if database.rows(f"{update} AND read_revision < ?1 RETURNING 1", revision, priority(reading), summary, key):
@@ -75,9 +76,13 @@ def priority(reading: Reading) -> float:
     return round(float(1 - np.prod(1 - np.array(chances))), 4) + is_urgent
 
 
-def _summary(reading: Reading) -> dict[str, Any]:
+def _summary(reading: Reading, study: StudySources) -> dict[str, Any]:
     present = sorted((f for f in reading.findings if f.state == "present"), key=lambda finding: -finding.probability)
+    header = next((source.header for source in study.sources if source.header), None)
+    # A reader knows a study by its patient and day, not by its UID.
+    known_as = [header.patient, re.sub(r"^(\d{4})(\d\d)", r"\1-\2-", header.date)] if header and header.patient else []
     return {
+        "title": ", ".join(filter(None, known_as)) or reading.id,
         "status": reading.status,
         "text": reading.caption_sentences[0].text if reading.caption_sentences else reading.reason,
         "present": [finding.name for finding in present if finding.name not in STAND_INS],

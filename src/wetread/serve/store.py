@@ -3,13 +3,12 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from sqlite3 import Row
 
 from wetread.domain import NotFoundError
@@ -17,6 +16,7 @@ from wetread.imaging.listing import StudySources
 from wetread.imaging.sources import Source, identify
 from wetread.storage.atomic import move_durably
 from wetread.storage.database import Database
+from wetread.storage.folders import IMAGE_SUFFIX
 
 FORMAT_VERSION = 1
 _SCHEMA = """
@@ -44,9 +44,9 @@ CREATE INDEX unsent ON results (due) WHERE NOT is_sent
 """
 
 
-def nifti_suffix(name: str) -> str:
-    """The one format that is known by its name."""
-    return match[0].lower() if (match := re.search(r"\.nii(\.gz)?$", name, re.IGNORECASE)) else ""
+def image_suffix(name: str) -> str:
+    """All of a file's given name that goes into its name on disk."""
+    return "".join(PurePath(f"_{match[0].lower()}").suffixes[-2:]) if (match := IMAGE_SUFFIX.search(name[-99:])) else ""
 
 
 class Store:
@@ -76,7 +76,7 @@ class Store:
         # More files may join a DICOM study later. Any other study is just these files.
         mark = (header.study, header.patient) if header and header.study else (study.id, sorted(d for _, d in sources))
         key = hashlib.sha256(repr(mark).encode()).hexdigest()[:24]
-        stored = [f"{digest[:32]}{nifti_suffix(source.name)}" for source, digest in sources]
+        stored = [f"{digest[:32]}{image_suffix(source.name)}" for source, digest in sources]
         with self.database.transaction():
             known = {row["identity"]: row for row in self.database.rows("SELECT * FROM files WHERE study = ?", key)}
             names, is_changed = {row["name"] for row in known.values()}, False

@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from wetread.domain import UsageError
 from wetread.imaging.listing import Named
-from wetread.serve.store import Store, nifti_suffix
+from wetread.serve.store import Store, image_suffix
 
 MOST_FILES = 5000
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
@@ -37,7 +37,7 @@ async def uploaded(request: Request, store: Store) -> AsyncIterator[list[Named]]
                 files = _saved(parts, folder) if is_small else await run_in_threadpool(_saved, parts, folder)
         else:
             name = request.headers.get("x-filename", "image")
-            files = [Named(name, folder / f"0{nifti_suffix(name)}")]
+            files = [Named(name, folder / f"0{image_suffix(name)}")]
             with files[0].path.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
@@ -51,7 +51,7 @@ def _saved(parts: list[UploadFile], folder: Path) -> list[Named]:
     for number, part in enumerate(parts):
         given = part.filename or "image"
         name = f"{number}/{given}" if given in files else given
-        files[name] = Named(name, folder / f"{number}{nifti_suffix(given)}")
+        files[name] = Named(name, folder / f"{number}{image_suffix(given)}")
         with files[name].path.open("wb") as file:
             shutil.copyfileobj(part.file, file)
     return list(files.values())

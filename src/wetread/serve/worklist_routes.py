@@ -63,6 +63,7 @@ def worklist_routes(service: Service) -> APIRouter:
             raise NotFoundError("the study has not been read yet")
         return {
             "key": key,
+            "title": json.loads(row["summary"])["title"],
             "revision": row["read_revision"],
             "reading": json.loads(row["reading"]),
             "pictures": json.loads(row["pictures"]) if row["has_images"] else [],

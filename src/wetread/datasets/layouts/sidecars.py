@@ -7,6 +7,8 @@ from wetread.datasets.collection import Case, CaseImage, Collection
 from wetread.datasets.inventory import Inventory
 from wetread.storage.tables import read_text
 
+LAYOUT = "images with text reports"
+
 
 def load(inventory: Inventory) -> Collection | None:
     reports = inventory.named(r"(?!readme|licen[sc]e).*\.txt")
@@ -16,7 +18,7 @@ def load(inventory: Inventory) -> Collection | None:
         for path in paths:
             images_in[path.parent].append(path)
 
-    collection, used = Collection(layout="images with text reports"), set()
+    collection, used = Collection(layout=LAYOUT), set()
     for report in reports:
         namesakes = inventory.images.get(report.stem.lower(), [])
         paths = [path for path in namesakes if path.parent == report.parent]

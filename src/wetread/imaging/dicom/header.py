@@ -55,6 +55,7 @@ _HUMAN = re.compile(r"homo sapiens|human|^$", re.IGNORECASE)
 class Header:
     study: str
     patient: str
+    date: str
     series: str
     instance: str
     number: float
@@ -73,6 +74,7 @@ def read_header(source: Path | Dataset) -> Header:
         return Header(
             study=text_of(dataset, "StudyInstanceUID"),
             patient=text_of(dataset, "PatientID"),
+            date=text_of(dataset, "StudyDate"),
             series=text_of(dataset, "SeriesInstanceUID"),
             instance=text_of(dataset, "SOPInstanceUID"),
             number=next(iter(numbers_of(dataset, "InstanceNumber")), 0),

@@ -19,10 +19,11 @@ export function open(opened) {
   [verdicts, cursor] = [{ ...review?.verdicts }, -1];
   [$("findings-text").value, $("impression-text").value] = [text.findings, text.impression];
   savedAs = JSON.stringify(edited());
-  $("title").textContent = reading.id;
+  $("title").textContent = study.title;
   $("history").textContent = [...Object.values(reading.report?.clinical ?? {})].filter(Boolean).join(" · ");
   const isStale = review && review.revision !== study.revision && "Images arrived after the last review.";
-  $("notice").textContent = [reading.reason, reading.technique, isStale].filter(Boolean).join(" ");
+  const scope = reading.status === "read" && !findings.length && "This image was not assessed for disease.";
+  $("notice").textContent = [reading.reason, reading.technique, scope, isStale].filter(Boolean).join(" ");
   $("concepts").replaceChildren(...reading.concepts.map((c) => pointable(`${c.name} ${c.probability.toFixed(2)}`, [c])));
   $("findings-bar").hidden = !findings.length;
   $("findings").replaceChildren(...findings.map(findingRow));

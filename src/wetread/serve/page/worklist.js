@@ -30,7 +30,7 @@ function row({ key, id, summary, is_reviewed }) {
   const words = `${is_reviewed ? "✓ " : ""}${summary.is_limited ? "Limited. " : ""}${spoken(found)}`;
   const line = element("span", { className: summary.present.length && !is_reviewed ? "warning" : "quiet" }, words);
   const properties = { title: id, className: is_reviewed ? "reviewed" : "", ariaCurrent: key === current, onclick: () => open(key) };
-  return element("li", {}, element("button", properties, element("b", {}, id), line));
+  return element("li", {}, element("button", properties, element("b", {}, summary.title), line));
 }
 
 export async function open(key = current) {
