@@ -1,10 +1,12 @@
 """The study and the instances that a reading came from, with a header that is valid whatever theirs was."""
 
+import copy
 import hashlib
 import re
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from importlib.metadata import version
 
 from pydicom import Dataset
@@ -41,9 +43,12 @@ class Origin:
     digest: str
     """Of the images, the model and what it said."""
 
-    @property
+    @cached_property
     def header(self) -> Dataset:
-        return next(iter(self.instances.values()))
+        """The patient and the study, under a class that highdicom knows: a source's may be private."""
+        header = copy.deepcopy(next(iter(self.instances.values())))
+        header.SOPClassUID = SecondaryCaptureImageStorage
+        return header
 
     @property
     def distinct(self) -> list[Dataset]:

@@ -37,10 +37,10 @@ def prepare(pixels: Pixels, size: int, enhancement: Enhancement = "none", gamma:
 def prepare_within(pixels: Pixels, size: int, enhancement: Enhancement, gamma: float) -> tuple[Pixels, Box]:
     """The same, with the part of `pixels` that it shows."""
     grey = reduced(pixels, detail_needed(size))
-    left, top, right, bottom = box = content_box(grey)
-    picture = _stretch(Pil.fromarray(grey).crop(box).resize((size, size), Pil.Resampling.BILINEAR))
+    left, top, right, bottom = content_box(grey)
+    stretched = _stretched(Pil.fromarray(grey[top:bottom, left:right]).resize((size, size), Pil.Resampling.BILINEAR))
     (rows, columns), factor = pixels.shape[:2], round(pixels.shape[0] / len(grey))
-    shown = enhance(np.asarray(picture), enhancement, gamma)
+    shown = enhance(stretched, enhancement, gamma)
     return shown, (left * factor, top * factor, min(right * factor, columns), min(bottom * factor, rows))
 
 
@@ -84,10 +84,10 @@ def _busy_span(busy: "np.typing.NDArray[np.bool_]") -> tuple[int, int]:
     return int(lines[0]), int(lines[-1]) + 1
 
 
-def _stretch(picture: Pil.Image) -> Pil.Image:
-    cumulative = np.cumsum(picture.histogram())
+def _stretched(picture: Pil.Image) -> Pixels:
+    pixels, cumulative = np.asarray(picture), np.cumsum(picture.histogram())
     low, high = np.searchsorted(cumulative, cumulative[-1] * np.array([_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]))
     if high <= low:
-        return picture
+        return pixels
     levels = np.clip((np.arange(256) - low) * 255 / (high - low) + 0.5, 0, 255).astype(np.uint8)
-    return picture.point(levels.tolist())
+    return np.frombuffer(pixels.tobytes().translate(levels.tobytes()), np.uint8).reshape(pixels.shape)

@@ -24,7 +24,8 @@ def faults_of(pixels: Pixels, content: Box) -> list[str]:
     low, high = np.searchsorted(shares, [0.01, 0.99])
     if high - low < _LEAST_LEVELS:
         return ["of low contrast"]
-    fine, coarse = (_grain(film, side) for side in _SIDES)
+    exact = film.convert("F")
+    fine, coarse = (_grain(exact, side) for side in _SIDES)
     faults = {
         "too bright": 1 - shares[249] > _MOST_WHITE,
         "too dark": shares[8] > _MOST_BLACK,
@@ -36,6 +37,6 @@ def faults_of(pixels: Pixels, content: Box) -> list[str]:
 
 def _grain(film: Pil.Image, side: int) -> float:
     """How far a pixel lies from its neighbours' mean, at this size."""
-    values = np.asarray(film.convert("F").resize((side, side), Pil.Resampling.BILINEAR))
+    values = np.asarray(film.resize((side, side), Pil.Resampling.BILINEAR))
     neighbours = (values[:-2, 1:-1] + values[2:, 1:-1] + values[1:-1, :-2] + values[1:-1, 2:]) / 4
     return float(np.abs(values[1:-1, 1:-1] - neighbours).mean())

@@ -41,9 +41,12 @@ class ConceptChooser:
         self._labels = list(vocabulary.names.items())
         self._is_facet = np.array([is_facet(cui) for cui in vocabulary.names], bool)
         self._fits_volume = self._is_facet | np.array([is_anatomy(name) for _, name in self._labels], bool)
-        self._values = {
-            facet: np.array([facet_value(cui, facet) or "" for cui in vocabulary.names]) for facet in FACETS
+        self._columns = {cui: column for column, cui in enumerate(vocabulary.names)}
+        self._facet_columns = {
+            facet: {column: value for cui, column in self._columns.items() if (value := facet_value(cui, facet))}
+            for facet in FACETS
         }
+        self._projections = [self._columns[cui] for cui in (AP, PA) if cui in self._columns]
 
     def probabilities(self, logits: Floats) -> Floats:
         facets, others = self._vocabulary.facet_scaling, self._vocabulary.other_scaling
@@ -55,14 +58,14 @@ class ConceptChooser:
         if acquisition.is_volume:
             probabilities[~self._fits_volume] = 0
         if acquisition.modality not in (XRAY, None):
-            probabilities[np.isin(self._values["view"], (AP, PA))] = 0
+            probabilities[self._projections] = 0
         stated: dict[Facet, str] = {facet: cui for facet in FACETS if (cui := getattr(acquisition, facet))}
-        for facet, values in self._values.items() if self._labels else ():
+        for facet, values in self._facet_columns.items():
             # An image has one modality, region and view: only the stated or the likeliest stays in the running.
-            kept = stated.get(facet) or values[(probabilities * (values != "")).argmax()]
-            probabilities[(values != "") & (values != kept)] = 0
-            if facet in stated and stated[facet] in self._vocabulary.names:
-                probabilities[list(self._vocabulary.names).index(stated[facet])] = 1
+            kept = stated.get(facet) or values.get(max(values, key=probabilities.__getitem__, default=-1))
+            probabilities[[column for column, value in values.items() if value != kept]] = 0
+            if stated.get(facet) in self._columns:
+                probabilities[self._columns[stated[facet]]] = 1
         chosen = [
             Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
             for index in self._choose(probabilities)

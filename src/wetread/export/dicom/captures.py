@@ -1,6 +1,5 @@
 """Secondary Captures: the overlay, and any source picture that was not DICOM."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,7 +8,6 @@ from highdicom.sc import SCImage
 from PIL import Image as Pil
 from PIL import ImageDraw
 from pydicom import Dataset
-from pydicom.uid import SecondaryCaptureImageStorage
 
 from wetread.domain import Concept, Finding, Frame, Reading
 from wetread.domain.findings import STAND_INS
@@ -75,10 +73,8 @@ def _source(origin: Origin, frame: Frame) -> Dataset:
 
 def _capture(picture: Pil.Image, origin: Origin, arguments: dict[str, Any]) -> Dataset:
     colours = "RGB" if picture.mode == "RGB" else "MONOCHROME2"
-    # highdicom looks the source's class up in the standard, where a private one is not.
-    (header := copy.deepcopy(origin.header)).SOPClassUID = SecondaryCaptureImageStorage
     capture = SCImage.from_ref_dataset(
-        header, np.asarray(picture), colours, 8, "PATIENT", patient_orientation=("L", "F"), **arguments
+        origin.header, np.asarray(picture), colours, 8, "PATIENT", patient_orientation=("L", "F"), **arguments
     )
     # highdicom insists on an orientation, which is not known. The source may have had a name burnt in.
     capture.update({"PatientOrientation": "", "Laterality": "", "BurnedInAnnotation": "YES", "ConversionType": "WSD"})

@@ -87,7 +87,7 @@ def _document(kind: Any, name: str, content: Dataset, origin: Origin, earlier: S
     # Handed the whole tree, highdicom would copy and walk it, which takes longer than all the rest.
     items, content.ContentSequence = content.ContentSequence, sr.ContentSequence(content.ContentSequence[:1])
     document: Dataset = kind(
-        origin.distinct,
+        [origin.header],
         content,
         is_complete=False,
         is_final=False,

@@ -27,10 +27,10 @@ class Frames:
         self._dataset, self._source = dataset, source
         self._keyword = next((name for name in _PIXEL_KEYWORDS if name in dataset), "")
         self._element: Any = dataset.get_item(self._keyword, keep_deferred=True) if self._keyword else None
-        length = getattr(self._element, "length", 0)
-        self._is_on_disk = isinstance(source, Path) and length > 0 and self._element.value is None
+        length, start = (getattr(self._element, name, 0) for name in ("length", "value_tell"))
+        self._is_on_disk = isinstance(source, Path) and length > 0 and getattr(self._element, "value", b"") is None
         if isinstance(source, Path) and self._is_on_disk:
-            has_pixels = length == _UNDEFINED_LENGTH or self._element.value_tell + length <= source.stat().st_size
+            has_pixels = length == _UNDEFINED_LENGTH or start + length <= source.stat().st_size
         else:
             has_pixels = bool(self._keyword and dataset[self._keyword].value)
         if not has_pixels:
@@ -91,4 +91,4 @@ def _binned(values: NDArray[Any], factor: int) -> NDArray[Any]:
         return values
     values = np.pad(values, [(0, -side % factor) for side in values.shape], "edge")
     bands = values.reshape(-1, factor, values.shape[1]).sum(axis=1, dtype=np.float32)
-    return np.asarray(sum(bands[:, start::factor] for start in range(factor))) / np.float32(factor**2)
+    return np.asarray(sum(bands[:, start::factor] for start in range(factor)) / np.float32(factor**2))
