@@ -6,6 +6,7 @@ With words, only the rows whose titles hold one of them are run. A row times a w
 prints its own `seconds`.
 """
 
+import compileall
 import os
 import re
 import shutil
@@ -156,6 +157,8 @@ def measure(arguments, scratch):
 
 
 def main(data, *words):
+    # As pip does on installing. A checkout may have no bytecode, and would be compiled at every start.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     print("| Task | wetread | Beside it | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for title, commands in rows(Inputs(Path(data).resolve(), Path(folder))).items():

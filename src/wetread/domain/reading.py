@@ -94,7 +94,7 @@ class Reading:
         return self.status == "failed" or any(file.failed for file in self.skipped)
 
     def to_json(self) -> str:
-        return json.dumps(self, default=_fields)
+        return json.dumps(self, default=_fields, check_circular=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The reading as plain lists and dictionaries, in the shape of `--format jsonl`."""

@@ -65,7 +65,7 @@ def is_blank(pixels: Pixels) -> bool:
 
 def content_box(grey: Pixels) -> Box:
     """What remains without flat margins, which may be nested."""
-    tolerance = _FLAT_SHARE_OF_RANGE * (int(grey.max()) - int(grey.min()))
+    tolerance = int(_FLAT_SHARE_OF_RANGE * (int(grey.max()) - int(grey.min())))
     left, top, right, bottom = 0, 0, grey.shape[1], grey.shape[0]
     for _ in range(_TRIM_ROUNDS):
         inner = grey[top:bottom, left:right]

@@ -34,7 +34,7 @@ class Series:
         return triage.chest_view(self.impression, self.acquisition)
 
     def features(self, expert: "Expert") -> Floats:
-        return np.stack([sight.features for sight in self.sights[expert]])
+        return np.array([sight.features for sight in self.sights[expert]])
 
 
 Films = Mapping[str, Sequence[Series]]
@@ -58,7 +58,7 @@ class Expert:
 
     def impression(self, images: Sequence[Image], sights: Sequence[Sight]) -> triage.Impression:
         sights = [self._triage_encoder(image.pixels) for image in images] if self._triage_encoder else sights
-        logits = self.heads["triage"](np.stack([sight.features for sight in sights]))
+        logits = self.heads["triage"](np.array([sight.features for sight in sights]))
         return triage.impression_of(logits, self.manifest.triage.labels)
 
     def concept_logits(self, series: Series) -> Floats:
@@ -72,7 +72,7 @@ class Expert:
         return dict(sorted(films.items()))
 
     def finding_logits(self, films: Films, view: str) -> Floats:
-        logits = [self.heads[view](film.features(self))[0] for film in films.get(view, ())]
+        logits = [self.heads[view](film.sights[self][0].features[None])[0] for film in films.get(view, ())]
         return np.reshape(logits, (-1, len(self._decider.rules)))
 
     def findings(self, films: Films, operating_point: OperatingPoint, *, may_deny: bool) -> tuple[Finding, ...]:

@@ -36,8 +36,9 @@ def class_maps(sight: Sight, weight: Floats) -> Floats:
     channels, rows, columns = sight.regions.shape
     regions = sight.regions.reshape(channels, -1)
     if len(sight.features) == channels:  # A generalised mean; a transformer's vector is its first token and a mean.
-        active = np.maximum(regions, 0)
-        regions, weight = active * active * active, weight / np.square(sight.features)[:, None]
+        cubed = np.maximum(regions, 0)
+        cubed *= np.square(regions)
+        regions, weight = cubed, weight / np.square(sight.features)[:, None]
     maps: Floats = (weight[-channels:].T @ regions).reshape(-1, rows, columns) / (rows * columns)
     return maps
 
