@@ -37,6 +37,10 @@ compare twenty roco --recipe cnn-tagger "${short[@]}" --set heads.top_concepts=2
 compare dinov2 roco --set encoder.name=facebook/dinov2-small --set heads.top_concepts=20 --set heads.specialist_weight=0.5
 tagger=$(model networks cnn-tagger-timm-densenet121.tv_in1k)
 
+for other in "$(model dinov2 heads)" "$(model twenty cnn-tagger)"; do
+  wetread eval "$data/roco" --split valid --model "$(model short-list heads-20)" --model "$other" | grep -i "top 20"
+done
+
 # 2. Specialists, on the tagger's encoder.
 compare per-modality roco --recipe per-modality --set "encoder.name=$tagger" "${frozen[@]}" \
   --sweep heads.specialist_weight=0,0.5,1
@@ -67,6 +71,7 @@ compare networks roco --recipe cnn-tagger "${short[@]}" --sweep "encoder.name=$d
 compare twenty roco --recipe cnn-tagger "${short[@]}" --set heads.top_concepts=20 --split test
 compare per-modality roco --recipe per-modality --set "encoder.name=$tagger" "${frozen[@]}" \
   --sweep heads.specialist_weight=0.5 --split test
+compare short-list roco --set heads.specialist_weight=0.5 --sweep heads.top_concepts=20 --split test
 compare knn roco --recipe knn "${small[@]}" --raw --split test
 compare cnn-knn roco --recipe cnn-knn --set "encoder.name=$tagger" "${frozen[@]}" --raw --split test
 compare two-stage roco "${staged[@]}" "${tuned[@]}" --split test

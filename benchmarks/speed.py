@@ -121,7 +121,6 @@ def rows(given):
         "`train` on ROCO": lambda: (command("train", data / "roco", "-o", out), None),
         "`train` on IU X-Ray": lambda: (command("train", data / "iu-xray", "-o", out), None),
         "Tuning EfficientNet-B0, per 1,000 images": lambda: tune("efficientnet_b0"),
-        "Tuning DenseNet-121, per 1,000 images": lambda: tune("densenet121"),
         "`score`, 20,000 concept rows": lambda: (
             command("score", *given.concept_runs),
             peer("scikit_learn", *given.concept_runs),
