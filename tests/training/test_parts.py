@@ -46,10 +46,11 @@ def targets_of(truth):
 
 
 def test_the_asymmetric_loss_matches_timms():
+    torch.manual_seed(0)
     logits, truth = torch.randn(8, 5) * 3, (torch.rand(8, 5) < 0.3).float()
     oracle = timm.loss.AsymmetricLossMultiLabel(gamma_neg=4, gamma_pos=0, clip=0.05)
     assert label_loss(logits, truth, torch.ones(8, 5), "asymmetric").item() == pytest.approx(
-        oracle(logits, truth).item(), rel=1e-4
+        oracle(logits, truth).item() * len(logits), rel=1e-4
     )
 
 

@@ -28,7 +28,7 @@ def note_for(study: Study, expert: Expert, films: Films, described: Mapping[Seri
             limits.append("there is no frontal view")
     if judged and any(file.failed for file in study.skipped):
         limits.append("a file could not be read")
-    return f"Limited study: {'; '.join(limits)}. Nothing can be excluded." if limits else None
+    return f"Limited study: {'; '.join(limits)}. Findings may be missed." if limits else None
 
 
 def declined_note(images: Sequence[Image]) -> str | None:
