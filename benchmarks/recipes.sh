@@ -64,6 +64,7 @@ attending=(--recipe enhance-attend --raw --set "encoder.name=$(model chexnet che
   --set writer.epochs=8 --set writer.learning_rate=2e-3)
 enhancements=encoder.enhancement=none,equalise,clahe,exposure-fusion,gamma
 compare enhance-attend iu-xray "${attending[@]}" --sweep $enhancements
+compare enhance-attend iu-xray "${attending[@]}" --sweep encoder.enhancement=none,exposure-fusion --seeds 3
 compare enhanced-heads iu-xray --sweep $enhancements
 
 # The recipes, on the test splits.

@@ -62,6 +62,7 @@ def test_a_neural_writer_is_checked_unless_raw_text_is_asked_for(reported, pictu
         "Small left pleural effusion. The heart appears enlarged.",
         False,
     )
+    assert raw.report.text.startswith("Warning: ") and "Warning" not in safe.report.text
     assert safe.report.findings.startswith("There is a pleural effusion. The heart appears enlarged.")
 
 

@@ -1,5 +1,6 @@
 """The command line: a file per command, which parses, calls and prints."""
 
+import atexit
 import gc
 import os
 import sys
@@ -72,6 +73,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Large tables make millions of small objects, none in a cycle, which the collector would scan again and again.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Nor need it scan every module's objects on the way out.
     try:
         app(prog_name="wetread")
     except WetreadError as error:

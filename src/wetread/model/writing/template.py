@@ -15,6 +15,7 @@ from wetread.model.writing.grounds import Grounds, is_hedged
 from wetread.storage.tables import read_text
 
 Part = Literal["history", "technique", "findings", "impression", "advice"]
+_UNCHECKED = ("Warning", "This text was not checked against the findings, and may be false.")
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -70,7 +71,7 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
             "advice": " ".join(filter(None, dict.fromkeys(advice))),
         }
         filled = ((section.title, parts.get(section.holds, section.text)) for section in self.sections)
-        sections = tuple((title, text) for title, text in filled if text)
+        sections = tuple((title, text) for title, text in [*([] if checked else [_UNCHECKED]), *filled] if text)
         return Report(
             findings=parts["findings"],
             impression=parts["impression"],
