@@ -136,6 +136,19 @@ def test_a_late_image_supersedes_and_what_comes_back_or_twice_is_ignored(studies
         )
 
 
+def test_a_study_that_was_first_uploaded_still_gets_its_results(studies, tmp_path, orthanc):
+    with node(tmp_path) as server:
+        storescu(server.dicom_port, *studies(1)).wait()
+    (as_received,) = server.store.glob("studies/*/*.dcm")
+    (tmp_path / "other").mkdir()
+    with node(tmp_path / "other", "--send-to", orthanc.node) as server:
+        server.upload("/api/studies", as_received)
+        assert is_idle(server) and not drafts(orthanc)
+        storescu(server.dicom_port, as_received).wait()
+        wait_for(lambda: is_idle(server))
+        assert len(drafts(orthanc)) == len(list(server.store.glob("studies/*/*.dcm"))) == 1
+
+
 def test_every_acknowledged_study_is_delivered_once_through_kills_and_an_outage(studies, tmp_path):
     acknowledged, chance = set(), random.Random(0)
 

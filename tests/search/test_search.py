@@ -38,6 +38,17 @@ def test_indexing_is_incremental_and_follows_changes(folder, tmp_path):
     assert (tmp_path / "i").stat().st_mode & 0o077 == 0
 
 
+def test_a_loaded_index_follows_what_is_indexed_meanwhile(folder, tmp_path):
+    wetread.index(folder, output=tmp_path / "i", quiet=True)
+    index = wetread.load_index(tmp_path / "i")
+    assert (index.like(CT)[0].files, index.text("mri")) == ([str(folder / "slice.dcm")], [])
+    (folder / "slice.dcm").unlink()
+    shutil.copy(MR, folder / "new.dcm")
+    wetread.index(folder, output=tmp_path / "i", prune=True, quiet=True)
+    assert index.like(MR)[0].files == index.text("mri")[0].files == [str(folder / "new.dcm")]
+    assert len(index.like(CT)) == 4 and index.like(CT)[0].score < 0.9
+
+
 def test_words_find_what_is_there_and_not_what_is_denied(folder, tmp_path, cli):
     cli("index", folder, "-o", tmp_path / "i")
 
@@ -59,7 +70,7 @@ def test_the_nearest_cases_are_those_of_scikit_learn(archive):
         rows = database.execute("SELECT key, vector FROM vectors JOIN studies USING (number)").fetchall()
     vectors = np.array([np.frombuffer(vector, np.float16) for _, vector in rows], np.float32)
     index = wetread.load_index(archive)
-    _, _, mean, scale = index._space
+    _, _, mean, scale = index._current().space
     distances, _ = NearestNeighbors(metric="cosine").fit((vectors - mean) * scale).kneighbors((vectors - mean) * scale)
     for (key, _), vector, expected in zip(rows, vectors, distances, strict=True):
         hits = index.near(vector, 5)

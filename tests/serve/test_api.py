@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pydicom
 import pytest
 import trustme
-from makers import CINE, CT, write_csv
+from makers import CINE, CT, chest_dicom, write_csv
 from PIL import Image
 from servers import Server
 
@@ -46,6 +46,17 @@ def test_names_are_labels_and_bad_files_get_a_reason(server, films, tmp_path):
     readings = server.upload("/api/read", ("../../a.png", films[0]), ("../../a.png", tmp_path / "cut"), CT).json()
     assert [reading["status"] for reading in readings] == ["read", "failed", "read"]
     assert readings[0]["files"] == ["../../a.png"] and str(server.store) not in str(readings)
+
+
+def test_the_worklist_keeps_images_that_share_a_uid_and_takes_a_file_once(films, tmp_path):
+    first = chest_dicom(films[0], tmp_path / "a.dcm")
+    uids = {name: first.get(name) for name in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")}
+    chest_dicom(films[1], tmp_path / "b.dcm", **uids)
+    with Server(tmp_path / "store") as own:
+        (study,) = own.upload("/api/studies", tmp_path / "a.dcm", tmp_path / "b.dcm").json()
+        own.upload("/api/studies", ("IM0001", tmp_path / "a.dcm"))
+        kept = own.get(f"/api/studies/{study['key']}").json()
+    assert (kept["revision"], [frame["file"] for frame in kept["reading"]["frames"]]) == (1, ["a.dcm", "b.dcm"])
 
 
 def test_the_api_describes_itself(server):

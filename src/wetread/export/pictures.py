@@ -50,14 +50,9 @@ def overlay(picture: Pil.Image, source_size: tuple[int, int], marks: Sequence[tu
     for label, evidence in marks:
         x, y, width, height = (round(value * scale) for value in evidence.box)
         pen.rectangle((x, y, x + width, y + height), outline=_AMBER, width=max(1, drawn.width // 400))
-        pen.text(
-            (x + 3, y + 2),
-            label.replace("_", " "),
-            fill="white",
-            font_size=text_size,
-            stroke_width=1,
-            stroke_fill="black",
-        )
+        text = label.replace("_", " ")
+        left = max(0, min(x + 3, drawn.width - 3 - pen.textlength(text, font_size=text_size)))
+        pen.text((left, y + 2), text, fill="white", font_size=text_size, stroke_width=1, stroke_fill="black")
     return drawn
 
 

@@ -14,6 +14,7 @@ from wetread.domain import Floats, UsageError
 from wetread.imaging.listing import Input, find_studies
 from wetread.search.index import IndexFolder
 from wetread.search.words import BELIEVED, DENIED, parse_query, words_in
+from wetread.storage.database import Database
 
 _LEVELS_PER_SPREAD = 24
 _SAMPLED, _AT_A_TIME = 2000, 1024
@@ -34,11 +35,12 @@ class Hit:
 
 
 class Index:
-    """A search index as it was when first searched. Safe to share between threads."""
+    """A search index, which follows what `index` adds and removes meanwhile. Safe to share between threads."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = IndexFolder(folder)
         self._database = self.folder.database
+        self._loaded = _Loaded(self._database)
 
     def like(self, image: Input, count: int = 10) -> list[Hit]:
         studies = find_studies([image])
@@ -53,7 +55,7 @@ class Index:
         """The score is the cosine between standardised features."""
         from usearch.index import MetricKind, search
 
-        numbers, vectors, mean, scale = self._space
+        numbers, vectors, mean, scale = self._current().space
         if not len(numbers):
             return []
         query = _levels(vector, mean, scale)
@@ -65,17 +67,17 @@ class Index:
         query = parse_query(words)
         if not query.words and not query.findings:
             raise UsageError("there is no word to search for")
-        numbers, beliefs = self._beliefs
+        numbers, beliefs = self._current().beliefs
         scores, worth, is_wanted = np.zeros(len(numbers)), 0.0, np.ones(len(numbers), bool)
         for word in query.words[:_MOST_WORDS]:
-            has = self._having(word)
+            has = self._having(word, numbers)
             rarity = float(np.log(2 + len(numbers) / (1 + has.sum())))
             scores, worth = scores + rarity * has, worth + rarity
         for name, is_present in query.findings.items():
             belief = beliefs.get(name, np.full(len(numbers), _UNKNOWN))
             if is_present:
                 # Findings are those of chest films. Of any other image, only the words can tell.
-                named = self._having(words_in(name)[-1])
+                named = self._having(words_in(name)[-1], numbers)
                 belief = np.where(named & (belief == _UNKNOWN), BELIEVED, belief)
             is_wanted &= belief >= BELIEVED if is_present else belief == DENIED
             scores, worth = scores + (belief if is_present else 1), worth + 1
@@ -87,9 +89,14 @@ class Index:
         row = self._database.row("SELECT thumbnail FROM studies WHERE key = ?", key)
         return row[0] if row else None
 
-    def _having(self, word: str) -> NDArray[np.bool_]:
+    def _current(self) -> "_Loaded":
+        if self._loaded.edition != self._database.edition():
+            self._loaded = _Loaded(self._database)
+        return self._loaded
+
+    def _having(self, word: str, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
         ((found,),) = self._database.rows("SELECT group_concat(rowid) FROM words WHERE words MATCH ?", f'"{word}"')
-        return np.isin(self._beliefs[0], np.fromstring(found or "", np.int64, sep=","), kind="table")
+        return np.isin(numbers, np.fromstring(found or "", np.int64, sep=","), kind="table")
 
     def _hits(self, numbers: NDArray[Any], scores: Floats) -> list[Hit]:
         rows = (self._database.row("SELECT key, record FROM studies WHERE number = ?", n) for n in numbers.tolist())
@@ -99,8 +106,15 @@ class Index:
             if row and row["record"]
         ]
 
+
+class _Loaded:
+    """What searches need in memory, each part read when it is first wanted."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self.edition = database, database.edition()
+
     @cached_property
-    def _space(self) -> tuple[NDArray[np.int64], NDArray[np.int8], Floats, Floats]:
+    def space(self) -> tuple[NDArray[np.int64], NDArray[np.int8], Floats, Floats]:
         """Features are standardised over the archive, so that likeness is in what sets its cases apart."""
         numbers, content = [], bytearray()
         for number, vector in self._database.each("SELECT number, vector FROM vectors"):
@@ -116,7 +130,7 @@ class Index:
         return np.array(numbers, np.int64), np.concatenate(parts), mean, scale
 
     @cached_property
-    def _beliefs(self) -> tuple[NDArray[np.int64], dict[str, Floats]]:
+    def beliefs(self) -> tuple[NDArray[np.int64], dict[str, Floats]]:
         rows = self._database.rows("SELECT number, beliefs FROM vectors")
         decoded = msgspec.json.decode(f"[{','.join(row[1] for row in rows)}]")
         names = set().union(*decoded)

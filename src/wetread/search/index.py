@@ -22,7 +22,9 @@ from wetread.storage.database import Database
 
 FORMAT_VERSION = 1
 _SCHEMA = """
-CREATE TABLE studies (number INTEGER PRIMARY KEY, key TEXT UNIQUE, signature TEXT, record TEXT, thumbnail BLOB);
+CREATE TABLE studies (
+  number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, signature TEXT, record TEXT, thumbnail BLOB
+);
 CREATE TABLE vectors (number INTEGER PRIMARY KEY, vector BLOB, beliefs TEXT);
 CREATE VIRTUAL TABLE words USING fts5(text, tokenize = porter, detail = none)
 """

@@ -26,7 +26,7 @@ CREATE TABLE studies (
 );
 CREATE INDEX unread ON studies (arrived) WHERE read_revision < revision;
 CREATE TABLE readings (study TEXT PRIMARY KEY, reading TEXT, pictures TEXT, vector BLOB, model TEXT);
-CREATE TABLE files (study TEXT, identity TEXT, name TEXT, stored TEXT, PRIMARY KEY (study, identity));
+CREATE TABLE files (study TEXT, digest TEXT, name TEXT, stored TEXT, PRIMARY KEY (study, digest));
 CREATE TABLE reviews (
   study TEXT, version INTEGER, revision INTEGER, reviewer TEXT, saved REAL, verdicts TEXT, findings TEXT,
   impression TEXT, PRIMARY KEY (study, version)
@@ -41,6 +41,13 @@ CREATE TABLE results (
 );
 CREATE INDEX results_of ON results (study);
 CREATE INDEX unsent ON results (due) WHERE NOT is_sent
+"""
+# An uploaded study that then comes to the node is owed its results, so it is read again though nothing is new.
+_ARRIVAL = """
+INSERT INTO studies (key, id, patient, origin, reference, arrived, revision) VALUES (?1, ?2, ?3, ?4, ?5, ?6, 1)
+ON CONFLICT DO UPDATE SET
+  revision = revision + (?7 OR (?4 = 'dicom' AND origin != 'dicom')), arrived = ?6, has_images = 1,
+  origin = iif(?4 = 'dicom', ?4, origin), reference = iif(?5 = '', reference, ?5)
 """
 
 
@@ -76,34 +83,18 @@ class Store:
         # More files may join a DICOM study later. Any other study is just these files.
         mark = (header.study, header.patient) if header and header.study else (study.id, sorted(d for _, d in sources))
         key = hashlib.sha256(repr(mark).encode()).hexdigest()[:24]
-        stored = [f"{digest[:32]}{image_suffix(source.name)}" for source, digest in sources]
         with self.database.transaction():
-            known = {row["identity"]: row for row in self.database.rows("SELECT * FROM files WHERE study = ?", key)}
-            names, is_changed = {row["name"] for row in known.values()}, False
-            for (source, digest), file in zip(sources, stored, strict=True):
-                identity = (source.header.instance if source.header else "") or digest
-                if identity in known and known[identity]["stored"] == file:
-                    continue
+            rows = self.database.rows("SELECT digest, name FROM files WHERE study = ?", key)
+            digests, names = {row["digest"] for row in rows}, {row["name"] for row in rows}
+            # By content, as careless anonymisers give different images one instance UID.
+            new = {digest: source for source, digest in reversed(sources) if digest not in digests}
+            for digest, source in reversed(new.items()):
                 assert isinstance(source.content, Path)
-                move_durably(source.content, self.files_of(key) / file)
-                name = known[identity]["name"] if identity in known else _unused(source.name, names)
-                self.database.rows("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", key, identity, name, file)
-                is_changed = True
-            self.database.rows(
-                "INSERT INTO studies (key, id, patient, origin, reference, arrived, revision) "
-                "VALUES (?, ?, ?, ?, ?, ?, 1) "
-                "ON CONFLICT DO UPDATE SET revision = revision + ?, arrived = excluded.arrived, has_images = 1, "
-                "origin = iif(excluded.origin = 'dicom', 'dicom', origin), reference = iif(?5 = '', reference, ?5)",
-                *(
-                    key,
-                    _text(study.id),
-                    _text(header.patient) if header else "",
-                    origin,
-                    reference,
-                    time.time(),
-                    is_changed,
-                ),
-            )
+                move_durably(source.content, self.files_of(key) / (stored := digest[:32] + image_suffix(source.name)))
+                row = key, digest, _unused(source.name, names), stored
+                self.database.rows("INSERT INTO files VALUES (?, ?, ?, ?)", *row)
+            patient = _text(header.patient) if header else ""
+            self.database.rows(_ARRIVAL, key, _text(study.id), patient, origin, reference, time.time(), bool(new))
         return key
 
     def files_of(self, key: str) -> Path:

@@ -52,6 +52,10 @@ class Database:
         with self._lock:
             yield from self._connection.execute(query)
 
+    def edition(self) -> int:
+        """Another once some other connection has changed the file."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock:
