@@ -70,7 +70,7 @@ def test_heads_that_cannot_be_right_are_an_error_and_never_a_normal_report(tmp_p
 
 def test_a_bundle_of_format_1_reads_as_it_did(tmp_path, chest_film):
     graph = onnx.load_from_string(load_bundle().files["encoder.onnx"])
-    graph.graph.output.pop()
+    del graph.graph.output[1:]
     path = rebuilt(tmp_path / "old", files={"encoder.onnx": graph.SerializeToString()}) / "model.json"
     manifest = json.loads(path.read_text()) | {"format_version": 1}
     added = {"": "mixture writing gives_back_text", "encoder": "enhancement gamma architecture", "findings": "located"}

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from makers import CINE, dicom
+from makers import CINE, dicom, noise
 from PIL import Image, ImageOps
 from pytorch_grad_cam import HiResCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
@@ -11,11 +11,13 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 import wetread
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import is_held_back
-from wetread.imaging.prepare import prepare
+from wetread.imaging.prepare import PREPROCESSING, prepare
 from wetread.model.bundle import ENCODER, load_bundle
 from wetread.model.encoder import Encoder, Sight
 from wetread.model.explaining import class_maps
+from wetread.model.manifest import EncoderInfo
 from wetread.training.encoders import load_encoder
+from wetread.training.exporting import export_encoder
 from wetread.training.recipe import EncoderRecipe
 
 
@@ -116,3 +118,10 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(films, cli, tmp_path
     page = cli("read", hostile, CINE, "--explain", "--format", "html").out
     assert "<img src=x" not in page and "&lt;img src=x" in page
     assert "http" not in page.replace("http-equiv", "").split("base64")[0] and page.count('class="mark mark-') > 10
+
+
+@pytest.mark.parametrize(("name", "regions", "details"), [("resnet10t", (2, 2), (4, 4)), ("test_vit", (4, 4), (4, 4))])
+def test_a_convolutional_encoder_also_gives_a_finer_grid(name, regions, details):
+    graph = export_encoder(load_encoder(EncoderRecipe(name, 64, pretrained=False)), 64)
+    sight = Encoder(graph, EncoderInfo(name=name, size=64, preprocessing=PREPROCESSING))(noise())
+    assert (sight.regions.shape[1:], sight.details.shape[1:]) == (regions, details)

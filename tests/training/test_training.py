@@ -120,12 +120,25 @@ def test_interrupted_tuning_writes_no_bundle_and_resumes_to_the_same_one(shapes,
     assert resumed.manifest.checksums == whole.manifest.checksums
 
 
-def test_a_chest_model_with_a_new_encoder_still_declines_photographs(data, chest_film, tmp_path):
+@pytest.fixture
+def opacities(data, tmp_path):
     films = load_collection(data / "nih").split("train")[:80]
     rows = [(case.images[0].path, int(case.findings["lung_opacity"])) for case in films]
-    table = write_csv(tmp_path / "t.csv", [("path", "lung_opacity"), *rows])
+    return write_csv(tmp_path / "t.csv", [("path", "lung_opacity"), *rows])
+
+
+def test_a_model_without_boxes_points_as_the_starter_learnt_to_if_it_sees_the_same(opacities, starter, tmp_path):
+    (bundle,) = wetread.train(opacities, output=tmp_path / "m", quiet=True).bundles
+    column = starter.manifest.findings.located.index("lung_opacity")
+    assert bundle.manifest.findings.located == ["lung_opacity"]
+    assert np.array_equal(bundle.heads["locator"].weight, starter.bundles[0].heads["locator"].weight[:, [column]])
+    enhanced = wetread.train(opacities, output=tmp_path / "e", settings={"encoder.enhancement": "clahe"}, quiet=True)
+    assert enhanced.manifest.findings.located == []
+
+
+def test_a_chest_model_with_a_new_encoder_still_declines_photographs(opacities, chest_film, tmp_path):
     model = wetread.train(
-        table, output=tmp_path / "m", recipe=recipe(tmp_path, "test_resnet", "false"), epochs=0, quiet=True
+        opacities, output=tmp_path / "m", recipe=recipe(tmp_path, "test_resnet", "false"), epochs=0, quiet=True
     )
     film, photograph = model.read(chest_film, skimage.data.camera())
     assert ([finding.name for finding in film.findings], photograph.status) == (["lung_opacity"], "declined")

@@ -20,6 +20,8 @@ class Sight(NamedTuple):
     """(channels, rows, columns). None from a bundle of format 1."""
     content: Box
     """The part of the image that it was shown."""
+    details: "Floats | None" = None
+    """An earlier stage's finer grid, or else the regions."""
 
 
 class Encoder:
@@ -29,7 +31,9 @@ class Encoder:
         self.info = info
         self.detail = detail_needed(info.size)
         self._session = session(graph, "encoder", device)
-        self.has_regions = any(output.name == "regions" for output in self._session.get_outputs())
+        given = {output.name for output in self._session.get_outputs()}
+        self._outputs = ["features", *(name for name in ("regions", "details") if name in given)]
+        self.has_regions = "regions" in given
         on_gpu = is_on_gpu(self._session)
         self._encode = Batcher(self._run) if on_gpu else self._run
         self.workers = usual_workers() + on_gpu * LARGEST_BATCH
@@ -37,11 +41,11 @@ class Encoder:
 
     def __call__(self, pixels: Pixels) -> Sight:
         prepared, content = prepare_within(pixels, self.info.size, self.info.enhancement, self.info.gamma)
-        features, *regions = self._encode(prepared[None, None] * np.float32(1 / 255))
-        return Sight(features[0], regions[0][0] if regions else None, content)
+        features, *grids = (output[0] for output in self._encode(prepared[None, None] * np.float32(1 / 255)))
+        return Sight(features, grids[0], content, grids[-1]) if grids else Sight(features, None, content)
 
     def _run(self, pixels: Floats) -> Sequence[Floats]:
-        outputs = run(self._session, ["features", "regions"][: 1 + self.has_regions], {"pixels": pixels})
+        outputs = run(self._session, self._outputs, {"pixels": pixels})
         # Left alone, a value that is no number would compare as below every threshold.
         if not np.isfinite(outputs[0]).all():
             raise BundleError("the bundle is damaged: its encoder gives values that are not numbers")

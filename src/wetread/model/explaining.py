@@ -2,7 +2,7 @@
 
 Every head is linear, so its score is a sum over the encoder's regions and needs no backward pass. The share of each
 region is what HiResCAM computes. Where training had boxes for a finding, a locator weighs that map with the look of
-each region and with the finding's usual place.
+each cell of a finer grid, and with the finding's usual place.
 """
 
 from collections.abc import Sequence
@@ -60,9 +60,10 @@ def enlarged(maps: Floats) -> Floats:
 
 def located(sight: Sight, maps: Floats, locator: Locator) -> Floats:
     """Heat from 0 to 1 on the fine grid, from the class maps of the locator's findings."""
-    assert sight.regions is not None
-    looks = (locator.weight.T @ sight.regions.reshape(len(sight.regions), -1)).reshape(maps.shape)
-    scores = enlarged(looks + locator.trust[:, None, None] * standard(maps)) + locator.prior
+    assert sight.details is not None
+    channels, rows, columns = sight.details.shape
+    looks = (locator.weight.T @ sight.details.reshape(channels, -1)).reshape(-1, rows, columns)
+    scores = enlarged(looks) + enlarged(locator.trust[:, None, None] * standard(maps)) + locator.prior
     heat: Floats = np.exp(_LOCATOR_SOFTNESS * (scores - scores.max(axis=(1, 2), keepdims=True)))
     return heat
 

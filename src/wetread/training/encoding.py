@@ -12,6 +12,7 @@ from wetread.model.bundle import ENCODER, TRAINABLE_ENCODER, Head, load_bundle
 from wetread.model.manifest import DataInfo, EncoderInfo
 from wetread.training import loop
 from wetread.training.examples import Examples
+from wetread.training.locating import Pointer, pointers_of
 from wetread.training.recipe import EncoderRecipe, Recipe
 from wetread.training.targets import Targets
 
@@ -24,6 +25,8 @@ class EncoderParts:
     heads: dict[str, Head] = field(default_factory=dict)
     """Those that it was tuned with."""
     history: loop.History = field(default_factory=list)
+    pointers: dict[str, Pointer] = field(default_factory=dict)
+    """What its own bundle learnt from boxes on chest films."""
 
 
 def lent_encoder(recipe: EncoderRecipe) -> EncoderParts | None:
@@ -35,7 +38,9 @@ def lent_encoder(recipe: EncoderRecipe) -> EncoderParts | None:
     if recipe.enhancement != "none":
         info = replace(info, enhancement=recipe.enhancement, gamma=recipe.gamma)
     files = {name: bundle.files[name] for name in (ENCODER, TRAINABLE_ENCODER) if name in bundle.files}
-    return EncoderParts(info, files, [*bundle.manifest.inherited, *bundle.manifest.data])
+    sees_alike = info == bundle.manifest.encoder and bundle.manifest.findings.for_chest_films
+    pointers = pointers_of(bundle.manifest.findings.located, bundle.heads) if sees_alike else {}
+    return EncoderParts(info, files, [*bundle.manifest.inherited, *bundle.manifest.data], pointers=pointers)
 
 
 def wanted_input(recipe: EncoderRecipe, lent: EncoderParts | None) -> EncoderInfo:

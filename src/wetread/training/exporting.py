@@ -5,6 +5,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,24 @@ from torch import Tensor, nn
 from wetread.domain import UsageError
 
 
-class _WithRegions(nn.Module):
+class _WithGrids(nn.Module):
     def __init__(self, encoder: Any) -> None:
         super().__init__()
         self.encoder = encoder
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        seen: tuple[Tensor, Tensor] = self.encoder.look(pixels)
-        return seen
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        details: list[Tensor] = []
+        with ExitStack() as hooks:
+            if (stage := self.encoder.finer_stage()) is not None:
+                hooks.enter_context(stage.register_forward_hook(lambda _, __, output: details.append(output.clone())))
+            return *self.encoder.look(pixels), *(grid for grid in details[-1:] if grid.ndim == 4)
 
 
 def export_encoder(encoder: nn.Module, size: int) -> bytes:
-    plain = _WithRegions(copy.deepcopy(encoder).to(memory_format=torch.contiguous_format))
-    model = export_graph(plain, (torch.zeros(2, 1, size, size),), ["pixels"], ["features", "regions"], ({0: "images"},))
+    plain = _WithGrids(copy.deepcopy(encoder).to(memory_format=torch.contiguous_format)).eval()
+    example = torch.zeros(2, 1, size, size)
+    outputs = ["features", "regions", "details"][: len(plain(example))]
+    model = export_graph(plain, (example,), ["pixels"], outputs, ({0: "images"},))
     _store_halved(model.graph)
     return bytes(model.SerializeToString())
 

@@ -29,7 +29,7 @@ from wetread.training.cache import checkpoint_path
 from wetread.training.devices import Worker, joined
 from wetread.training.encoding import EncoderParts, NewEncoder, lent_encoder
 from wetread.training.examples import Examples, File, decode_pixels, encode_regions, encode_with, usable_files
-from wetread.training.locating import boxed_findings, fit_locator
+from wetread.training.locating import boxed_findings, fit_locator, heads_of
 from wetread.training.recipe import Recipe
 from wetread.training.scope import finding_scope, lateral_rows
 from wetread.training.targets import Targets, all_targets
@@ -203,13 +203,14 @@ class Training:
             for file, unfit in zip(examples.rows, examples.held_back | seen.is_lateral, strict=True)
             if file.boxes and not unfit
         ]
-        if not files:
-            return []
-        self._progress.say("Learning from the boxes where to point.")
-        encoder = Encoder(seen.encoder.files[bundles.ENCODER], seen.encoder.info)
-        located, heads = fit_locator(boxed_findings(files, encoder, seen.heads["frontal"], names))
-        seen.heads |= heads
-        return located
+        lent = seen.encoder.pointers if seen.scope.for_chest_films else {}
+        pointers = {name: pointer for name, pointer in lent.items() if name in names}
+        if files:
+            self._progress.say("Learning from the boxes where to point.")
+            encoder = Encoder(seen.encoder.files[bundles.ENCODER], seen.encoder.info)
+            pointers |= fit_locator(boxed_findings(files, encoder, seen.heads["frontal"], names))
+        seen.heads |= heads_of(pointers)
+        return list(pointers)
 
 
 def train(

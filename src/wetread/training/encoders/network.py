@@ -41,6 +41,13 @@ class TorchEncoder(nn.Module):
             regions = self.backbone(pixel_values=inputs).last_hidden_state
         return _as_regions(regions)
 
+    def finer_stage(self) -> nn.Module | None:
+        """In a convolutional network, the last stage with a finer grid than the regions'."""
+        stages = list(getattr(self.backbone, "feature_info", ()))
+        finer = [stage["module"] for stage in stages if stage["reduction"] < stages[-1]["reduction"]]
+        is_plain = getattr(self.backbone, "output_fmt", "NCHW") == "NCHW"
+        return dict(self.backbone.named_modules()).get(finer[-1]) if finer and is_plain else None
+
     def width(self, size: int) -> int:
         with torch.no_grad():
             try:
