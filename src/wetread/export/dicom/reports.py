@@ -11,7 +11,7 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code as DicomCode
 from pydicom.uid import BasicTextSRStorage
 
-from wetread.domain import Reading
+from wetread.domain import Reading, State
 from wetread.export import codes
 from wetread.export.codes import Code, Coded
 from wetread.export.dicom.common import Earlier, finished, identity
@@ -37,8 +37,13 @@ def coded_report(reading: Reading, origin: Origin, earlier: Sequence[Earlier]) -
     images = [
         sr.SourceImageForMeasurementGroup(header.SOPClassUID, header.SOPInstanceUID) for header in origin.distinct
     ]
-    groups = [_group(coded, origin, images) for coded in codes.coded_labels(reading)]
-    report = sr.MeasurementReport(_observer(origin.model), _code(Code("363679005", "SCT", "Imaging procedure")), groups)
+    labels = codes.coded_labels(reading)
+    # highdicom takes over a millisecond to build a group, so it builds one per label, and each study fills in a copy.
+    blanks = [_blank_group(coded.label, coded.state, origin.model) for coded in labels]
+    procedure = _code(Code("363679005", "SCT", "Imaging procedure"))
+    report = sr.MeasurementReport(_observer(origin.model), procedure, blanks[:1])
+    groups = [_filled(blank[0], coded, origin, images) for blank, coded in zip(blanks, labels, strict=True)]
+    report[0].ContentSequence[-1].update(dataset_of(ContentSequence=groups))
     notes = _container(Code("C0034375", "UMLS", "Qualitative Evaluations"), [_text(_COMMENT, _notes(reading))])
     report[0].ContentSequence.append(notes)
     document = _document(sr.Comprehensive3DSR, "coded", report[0], origin, earlier)
@@ -120,16 +125,31 @@ def _references(origin: Origin, instances: Sequence[Earlier]) -> list[Dataset]:
     return [dataset_of(StudyInstanceUID=origin.header.StudyInstanceUID, ReferencedSeriesSequence=series)]
 
 
-def _group(coded: Coded, origin: Origin, images: Sequence[Any]) -> Any:
+@lru_cache(maxsize=1024)
+def _blank_group(label: Code, state: State, model: str) -> Any:
     return sr.MeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(uid_for(origin.header.StudyInstanceUID, coded.label), one_line(coded.label.meaning, 64)),
-        algorithm_id=_algorithm(origin.model),
-        measurements=[
-            sr.Measurement(_code(codes.PROBABILITY), coded.probability, _code(Code("1", "UCUM", "no units")))
-        ],
-        qualitative_evaluations=[sr.QualitativeEvaluation(_code(coded.label), _code(codes.STATES[coded.state]))],
-        source_images=images,
+        sr.TrackingIdentifier(uid_for(), one_line(label.meaning, 64)),
+        algorithm_id=sr.AlgorithmIdentification("wetread", VERSION, [f"model {model}"]),
+        measurements=[sr.Measurement(_code(codes.PROBABILITY), 0.0, _code(Code("1", "UCUM", "no units")))],
+        qualitative_evaluations=[sr.QualitativeEvaluation(_code(label), _code(codes.STATES[state]))],
     )
+
+
+def _filled(blank: Dataset, coded: Coded, origin: Origin, images: Sequence[Dataset]) -> Dataset:
+    def filled(item: Dataset) -> Dataset:
+        if "UID" in item:
+            return _changed(item, UID=uid_for(origin.header.StudyInstanceUID, coded.label))
+        if "MeasuredValueSequence" in item:
+            number = {"NumericValue": coded.probability, "FloatingPointValue": coded.probability}
+            return _changed(item, MeasuredValueSequence=[_changed(item.MeasuredValueSequence[0], **number)])
+        return item
+
+    return _changed(blank, ContentSequence=[*map(filled, blank.ContentSequence), *images])
+
+
+def _changed(shared: Dataset, **elements: object) -> Dataset:
+    """Setting an attribute on a copy would change the element that it shares."""
+    return Dataset({**dict(shared.items()), **dict(dataset_of(**elements).items())})
 
 
 def _code(code: Code) -> DicomCode:
@@ -137,10 +157,6 @@ def _code(code: Code) -> DicomCode:
 
 
 @lru_cache(maxsize=8)
-def _algorithm(model: str) -> Any:
-    return sr.AlgorithmIdentification("wetread", VERSION, [f"model {model}"])
-
-
 def _observer(model: str) -> Any:
     device = sr.DeviceObserverIdentifyingAttributes(uid_for("device", model), "wetread", "wetread", f"model {model}")
     return sr.ObservationContext(
