@@ -6,9 +6,11 @@ import json
 import pytest
 from makers import picture, write_csv
 
+from wetread.datasets.layouts.chest_labels import chexpert_findings
 from wetread.datasets.loading import load_collection
 from wetread.domain import TableError
 from wetread.domain.concepts import AP, PA, SAGITTAL
+from wetread.storage.tables import Row
 
 LABELS = (
     "No Finding,Enlarged Cardiomediastinum,Cardiomegaly,Lung Opacity,Lung Lesion,Edema,Consolidation,Pneumonia,"
@@ -42,6 +44,11 @@ def test_chexpert(tmp_path):
     assert [dropped.id for dropped in collection.dropped] == ["patient00001/study2"]
     assert_labelled(first)
     assert load_collection(tmp_path / "valid.csv").layout == "CheXpert"
+
+
+def test_an_uncertain_pneumonia_leaves_an_unmentioned_opacity_unknown(tmp_path):
+    findings = chexpert_findings(Row(tmp_path, 2, {"pneumonia": "-1.0"}))
+    assert not findings.keys() & {"pneumonia", "lung_opacity"} and findings["edema"] is False
 
 
 @pytest.fixture
@@ -95,7 +102,7 @@ def test_padchest(tmp_path):
         ),
         (1, "b.png", 0, 11, 7, "L", "derram pleural", "['pleural effusion']", "['C2073625']"),
         (2, "c.png", 1, 12, 8, "PA", "sin cambi", "['unchanged']", "[]"),
-        (3, "d.png", 1, 13, 9, "AP_horizontal", "", "['subcutaneous emphysema', 'pseudonodule']", "[]"),
+        (3, "d.png", 1, 13, 9, "AP_horizontal", "", "['subcutaneous emphysema', 'pseudonodule', 'tuberculosis']", "[]"),
     ]
     write_csv(tmp_path / "PADCHEST_chest_x_ray_images_labels_160K_01.02.19.csv", rows)
     for row in rows[1:]:

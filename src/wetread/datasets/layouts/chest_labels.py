@@ -33,4 +33,7 @@ def chexpert_findings(row: Row) -> dict[str, bool]:
         if cell not in _STATES:
             raise TableError(f"{row.place}: '{row[name][:40]}' under {name} is not 1, 0, -1 or empty")
         states[name] = _STATES[cell]
+    for broader, narrower in NARROWER.items():
+        if states.get(broader) is False and any(states.get(name, False) is None for name in narrower):
+            states[broader] = None
     return with_broader({name: state for name, state in states.items() if state is not None})

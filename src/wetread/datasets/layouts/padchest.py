@@ -14,12 +14,12 @@ _LABELS = {
     "enlarged_cardiomediastinum": "mediastinal enlargement",
     "aortic_change": "aortic (elongation|atheromatosis)",
     "hernia": "hernia",
-    "lung_opacity": "alveolar pattern|ground glass pattern|increased density|air bronchogram",
+    "lung_opacity": "alveolar pattern|ground glass pattern|increased density|air bronchogram|miliary opacities",
     "infiltration": "infiltrates",
     "consolidation": "consolidation",
     "pneumonia": "pneumonia",
     "atelectasis": "atelectasis",
-    "edema": "pulmonary edema|vascular redistribution",
+    "edema": "pulmonary edema|vascular redistribution|hilar congestion",
     "fibrosis": "pulmonary fibrosis",
     "hyperinflation": "air trapping|hyperinflated lung|copd signs",
     "emphysema": "^emphysema",
@@ -33,7 +33,7 @@ _LABELS = {
     "pleural_thickening": "pleural thickening",
     "fracture": "fracture",
     "degenerative_change": "degenerative changes",
-    "support_devices": "catheter|tube|pacemaker|device|^dai$|artificial .*valve|endoprosthesis",
+    "support_devices": "catheter|tube$|pacemaker|device|^dai$|artificial .*valve|endoprosthesis",
 }
 _PATTERNS = {name: re.compile(pattern, re.MULTILINE) for name, pattern in _LABELS.items()}
 
