@@ -34,11 +34,15 @@ compare views iu-xray --sweep heads.views=apart,together
 compare networks roco --recipe cnn-tagger "${short[@]}" --sweep "encoder.name=$densenet,$resnet,$vgg"
 compare transfer roco --recipe cnn-tagger "${short[@]}" --set encoder.pretrained=false
 compare twenty roco --recipe cnn-tagger "${short[@]}" --set heads.top_concepts=20
-compare dinov2 roco --set encoder.name=facebook/dinov2-small --set heads.top_concepts=20 --set heads.specialist_weight=0.5
+dinov2=(--set encoder.name=facebook/dinov2-small --set heads.top_concepts=20 --set heads.specialist_weight=0.5)
+compare dinov2 roco "${dinov2[@]}"
+compare tuned-dinov2 roco "${dinov2[@]}" --set tuning.epochs=8 --set tuning.learning_rate=5e-5 --set tuning.batch_size=16 \
+  --set tuning.start_size=126 --set 'tuning.teachers=["facebook/dinov2-small"]'
 tagger=$(model networks cnn-tagger-timm-densenet121.tv_in1k)
 
-for other in "$(model dinov2 heads)" "$(model twenty cnn-tagger)"; do
-  wetread eval "$data/roco" --split valid --model "$(model short-list heads-20)" --model "$other" | grep -i "top 20"
+ensemble() { wetread eval "$data/roco" --split "$1" --model "$(model short-list heads-20)" --model "$2" | grep -i "top 20"; }
+for other in "$(model dinov2 heads)" "$(model tuned-dinov2 heads)" "$(model twenty cnn-tagger)"; do
+  ensemble valid "$other"
 done
 
 # 2. Specialists, on the tagger's encoder.
@@ -73,6 +77,7 @@ compare twenty roco --recipe cnn-tagger "${short[@]}" --set heads.top_concepts=2
 compare per-modality roco --recipe per-modality --set "encoder.name=$tagger" "${frozen[@]}" \
   --sweep heads.specialist_weight=0.5 --split test
 compare short-list roco --set heads.specialist_weight=0.5 --sweep heads.top_concepts=20 --split test
+ensemble test "$(model tuned-dinov2 heads)"
 compare knn roco --recipe knn "${small[@]}" --raw --split test
 compare cnn-knn roco --recipe cnn-knn --set "encoder.name=$tagger" "${frozen[@]}" --raw --split test
 compare two-stage roco "${staged[@]}" "${tuned[@]}" --split test
