@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wetread.domain.findings import NARROWER
+from wetread.domain.findings import with_broader
 
 _TERMS = {
     "cardiomegaly": r"^cardiomegaly|^cardiac shadow/.*(enlarged|borderline)",
@@ -39,10 +39,7 @@ def mesh_findings(terms: Iterable[str]) -> dict[str, bool]:
     text = "\n".join(term.strip().lower() for term in terms)
     if text in ("", "no indexing"):
         return {}
-    findings = {name: bool(pattern.search(text)) for name, pattern in _PATTERNS.items()}
-    for broader, narrower in NARROWER.items():
-        findings[broader] |= any(findings[name] for name in narrower)
-    return findings
+    return with_broader({name: bool(pattern.search(text)) for name, pattern in _PATTERNS.items()})
 
 
 def mesh_keywords(terms: Iterable[str]) -> frozenset[str]:

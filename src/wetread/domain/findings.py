@@ -44,6 +44,7 @@ NARROWER: dict[str, tuple[str, ...]] = {
     "hyperinflation": ("emphysema",),
 }
 """A narrower finding implies its broader one."""
+BROADER = {name: broader for broader, narrower in NARROWER.items() for name in narrower}
 
 STAND_INS = {"lung_lesion": "nodule_or_mass", "pleural_other": "pleural_thickening"}
 """CheXpert's names for which a model reports its nearest finding, unless it was taught them."""
@@ -79,3 +80,8 @@ def finding_name(label: str) -> str:
     """
     name = re.sub(r"[\W_]+", "_", label.lower()).strip("_")
     return _ALIASES.get(name, name)
+
+
+def with_broader(findings: dict[str, bool]) -> dict[str, bool]:
+    """These labels, with the broader finding of each true one true too."""
+    return findings | {broader: True for name, broader in BROADER.items() if findings.get(name)}

@@ -49,6 +49,11 @@ class StudySources:
         return nullcontext(self)
 
 
+def each_input(inputs: Iterable[Any]) -> list[Any]:
+    """A call's arguments, with lists and tuples opened. A `Named` is a tuple too, and stays whole."""
+    return [one for given in inputs for one in (given if type(given) in (list, tuple) else [given])]
+
+
 def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[StudySources]:
     """One study per DICOM study, per id of a table and per other file, in the order in which they turn up."""
     ready = [item for item in inputs if isinstance(item, StudySources)]

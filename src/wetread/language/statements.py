@@ -7,7 +7,7 @@ deviated" names no finding and still claims something. So here every word must b
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from wetread.domain.findings import CHRONIC, FINDING_CUIS, NARROWER
+from wetread.domain.findings import BROADER, CHRONIC, FINDING_CUIS, NARROWER
 from wetread.language.assertions import SentenceReader
 from wetread.language.lexicon import Lexicon
 from wetread.language.phrases import keys_of
@@ -30,7 +30,6 @@ _ORGANS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "cardiopulmonary chest": (_ACUTE, tuple(FINDING_CUIS)),
 }
 _COVERS = {key: covered for words, covered in _ORGANS.items() for key in keys_of(words)}
-_BROADER = {name: broader for broader, narrower in NARROWER.items() for name in narrower}
 _SOUND = frozenset(keys_of("normal normally unremarkable clear intact well"))
 _UNSOUND = frozenset(keys_of("abnormality abnormalities findings disease process"))
 _ONLY_ACUTE = frozenset({"acute", "active", "intact"})
@@ -123,7 +122,7 @@ def read_statement(sentence: str, *, strict: bool = True) -> Statement | None:
         return None
 
     sweeps: set[str] = set()
-    topics = positive | {_BROADER.get(name, name) for name in spelt_out & denies}
+    topics = positive | {BROADER.get(name, name) for name in spelt_out & denies}
     words = [keys[place] for place in sorted(organs)] if is_sweeping else []
     for key in words:
         # "The lungs are normally inflated" speaks of their size alone.

@@ -41,12 +41,12 @@ class ConceptChooser:
         self._labels = list(vocabulary.names.items())
         self._is_facet = np.array([is_facet(cui) for cui in vocabulary.names], bool)
         self._fits_volume = self._is_facet | np.array([is_anatomy(name) for _, name in self._labels], bool)
-        self._columns = {cui: column for column, cui in enumerate(vocabulary.names)}
+        self.columns = {cui: column for column, cui in enumerate(vocabulary.names)}
         self._facet_columns = {
-            facet: {column: value for cui, column in self._columns.items() if (value := facet_value(cui, facet))}
+            facet: {column: value for cui, column in self.columns.items() if (value := facet_value(cui, facet))}
             for facet in FACETS
         }
-        self._projections = [self._columns[cui] for cui in (AP, PA) if cui in self._columns]
+        self._projections = [self.columns[cui] for cui in (AP, PA) if cui in self.columns]
 
     def probabilities(self, logits: Floats) -> Floats:
         facets, others = self._vocabulary.facet_scaling, self._vocabulary.other_scaling
@@ -64,8 +64,8 @@ class ConceptChooser:
             # An image has one modality, region and view: only the stated or the likeliest stays in the running.
             kept = stated.get(facet) or values.get(max(values, key=probabilities.__getitem__, default=-1))
             probabilities[[column for column, value in values.items() if value != kept]] = 0
-            if stated.get(facet) in self._columns:
-                probabilities[self._columns[stated[facet]]] = 1
+            if stated.get(facet) in self.columns:
+                probabilities[self.columns[stated[facet]]] = 1
         chosen = [
             Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
             for index in self._choose(probabilities)

@@ -69,7 +69,7 @@ def _concept_evidence(
     expert: Expert, accepted: Sequence[Series], cuis: Sequence[str]
 ) -> Iterator[tuple[str, Evidence]]:
     weights: dict[str, Floats] = {}
-    for head, labels in (("triage", expert.triage_columns), ("concepts", expert.concept_columns)):
+    for head, labels in (("triage", expert.triage_columns), ("concepts", expert.chooser.columns)):
         weights |= {cui: expert.heads[head].weight[:, labels[cui]] for cui in cuis if cui in labels}
     if not weights:
         return

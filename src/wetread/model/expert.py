@@ -51,7 +51,6 @@ class Expert:
         self.detail = max(self.encoder.detail, (self._triage_encoder or self.encoder).detail)
         self.neighbours = Neighbours(bundle.files[bundles.NEIGHBOURS]) if manifest.mixture.neighbours else None
         self.chooser = ConceptChooser(manifest.vocabulary)
-        self.concept_columns = {cui: column for column, cui in enumerate(manifest.vocabulary.names)}
         shared = () if manifest.triage.encoder else manifest.triage.labels
         self.triage_columns = {label: column for column, label in enumerate(shared)}
         self._decider = FindingDecider(manifest.findings.rules)

@@ -12,7 +12,7 @@ import numpy as np
 from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study, UsageError
 from wetread.domain.concepts import CHEST
 from wetread.domain.findings import RELATED_CUIS
-from wetread.imaging.listing import Input, StudySources, find_studies
+from wetread.imaging.listing import Input, StudySources, each_input, find_studies
 from wetread.imaging.studies import load_study
 from wetread.model import evidence, technique, triage
 from wetread.model.bundle import Bundle
@@ -55,9 +55,7 @@ class Model:
 
     def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> list[Reading]:
         """One reading per study among these inputs. It takes the options of `wetread.read`."""
-        given: Sequence[Any] = inputs
-        flat = [one for item in given for one in (item if type(item) in (list, tuple) else [item])]
-        return list(self.stream(find_studies(flat, per_image=per_image), Options.given(**options)))
+        return list(self.stream(find_studies(each_input(inputs), per_image=per_image), Options.given(**options)))
 
     def stream(self, studies: Iterable[StudySources], options: Options = Options()) -> Iterator[Reading]:
         """Readings in the order of `studies`, each as soon as it is done."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wetread.domain.errors import needing
+from wetread.imaging.listing import each_input
 
 _MOST_KEPT = 400  # More than the pictures of the studies that a writer has in hand.
 
@@ -19,7 +20,7 @@ def is_address(item: object) -> bool:
 
 def with_remote_studies(inputs: Iterable[Any]) -> Iterator[Any]:
     """The same inputs, with each address replaced by its studies."""
-    for item in (one for given in inputs for one in (given if type(given) in (list, tuple) else [given])):
+    for item in each_input(inputs):
         if not is_address(item):
             yield item
             continue

@@ -85,13 +85,10 @@ class Blinded:
         if known := self._database.row(*query):
             return known
         service, rival, study = self._service, self._rival, self._service.store.study(key)
-        other = (
-            self._draft(rival.model, key)
-            if rival.model
-            else (rival.texts or {}).get(study["id"])
-            if rival.texts is not None
-            else study["reference"]
-        )
+        if rival.model:
+            other = self._draft(rival.model, key)
+        else:
+            other = study["reference"] if rival.texts is None else rival.texts.get(study["id"])
         if not other or not (own := self._draft(service.model, key)):
             return None
         row = secrets.token_hex(12), self._comparison, key, reader, own, " ".join(other.split()), secrets.randbelow(2)

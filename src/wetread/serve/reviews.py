@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from wetread.domain import ConflictError, UsageError
-from wetread.domain.findings import NARROWER
+from wetread.domain.findings import NARROWER, with_broader
 from wetread.serve.store import Store
 from wetread.storage.atomic import whole_folder
 from wetread.storage.tables import spreadsheet_safe
@@ -93,9 +93,8 @@ def _exported(store: Store, study: Any, review: dict[str, Any], folder: Path) ->
     used = [paths[name] for name in dict.fromkeys(frame["file"] for frame in reading["frames"])] or list(paths.values())
     for path in used:
         shutil.copyfile(path, folder / "images" / path.name)
-    verdicts = dict(review["verdicts"])
+    verdicts = with_broader(review["verdicts"])
     for broader, narrower in NARROWER.items():
-        verdicts |= {broader: True} if any(verdicts.get(name) for name in narrower) else {}
         verdicts |= dict.fromkeys(narrower, False) if verdicts.get(broader) is False else {}
     return {
         "id": study["key"],

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wetread.domain import Reading, UnreadableError
-from wetread.domain.findings import CHRONIC, NARROWER, STAND_INS
+from wetread.domain.findings import BROADER, CHRONIC, STAND_INS
 from wetread.imaging.listing import StudySources
 from wetread.imaging.studies import slice_order
 from wetread.model.options import Options
@@ -70,8 +70,7 @@ class Service:
 def priority(reading: Reading) -> float:
     """How likely the study is to be abnormal, with chronic findings at half weight, plus 1 for a pneumothorax."""
     own = (finding for finding in reading.findings if finding.name not in STAND_INS)
-    included = {name for narrower in NARROWER.values() for name in narrower}
-    chances = [f.probability * (_CHRONIC_WEIGHT if f.name in CHRONIC else 1) for f in own if f.name not in included]
+    chances = [f.probability * (_CHRONIC_WEIGHT if f.name in CHRONIC else 1) for f in own if f.name not in BROADER]
     is_urgent = any(finding.state == "present" for finding in reading.findings if finding.name == "pneumothorax")
     return round(float(1 - np.prod(1 - np.array(chances))), 4) + is_urgent
 

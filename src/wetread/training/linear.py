@@ -5,7 +5,8 @@ import torch
 
 from wetread.domain import Floats
 from wetread.model.bundle import Head
-from wetread.training.losses import Loss, label_loss
+from wetread.training.losses import label_loss
+from wetread.training.recipe import Loss
 from wetread.training.targets import Targets
 
 _ITERATIONS = 80

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from wetread.domain import Floats
-from wetread.domain.findings import NARROWER
+from wetread.domain.findings import BROADER
 from wetread.imaging.listing import study_at
 from wetread.imaging.studies import load_study
 from wetread.model import explaining
@@ -68,8 +68,8 @@ def boxed_findings(files: Sequence[File], encoder: Encoder, head: Head, names: S
         inside: dict[str, Floats] = {}
         for box in file.boxes:
             cover = np.outer(_overlap(down, box.y, box.height), _overlap(across, box.x, box.width))
-            broader = [name for name, narrower in NARROWER.items() if box.finding in narrower]
-            inside |= {name: np.maximum(inside.get(name, 0), cover) for name in (box.finding, *broader)}
+            family = (box.finding, BROADER.get(box.finding, box.finding))
+            inside |= {name: np.maximum(inside.get(name, 0), cover) for name in family}
         return [
             Boxed(name, file.case.group, sight.details, maps[names.index(name)], cover)
             for name, cover in inside.items()

@@ -1,12 +1,10 @@
 """Losses over labels, each summed over the batch."""
 
-from typing import Literal
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-Loss = Literal["cross-entropy", "asymmetric"]
+from wetread.training.recipe import Loss
 
 _NEGATIVE_FOCUS, _NEGATIVE_MARGIN = 4, 0.05  # as in Ridnik et al. 2021
 _TEMPERATURE = 0.1

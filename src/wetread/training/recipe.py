@@ -17,12 +17,14 @@ from wetread.model.manifest import Choice
 from wetread.storage.tables import read_text
 
 STARTER_ENCODER = "starter"
+SHALLOW = ("shallow", "autoencoder")
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Side = Annotated[int, Meta(ge=32, le=2048)]
+Loss = Literal["cross-entropy", "asymmetric"]
 Settings = Mapping[str, Any]
 """Values by dotted key, such as `tuning.epochs`."""
 
@@ -75,7 +77,7 @@ class HeadRecipe(Struct, frozen=True):
     finding_penalty: Positive = 2.0
     least_modality_confidence: Share = 0.7
     refit: bool = True
-    loss: Literal["cross-entropy", "asymmetric"] = "cross-entropy"
+    loss: Loss = "cross-entropy"
     balance: Share = 0
     top_concepts: Count = 0
     choose: Choice = "expected-f1"
@@ -119,7 +121,7 @@ class Recipe(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.not_radiology and (not self.tuning.epochs or self.encoder.name == "autoencoder"):
             raise ValueError("not_radiology needs an encoder that is tuned on labels: set tuning.epochs above 0")
-        if self.encoder.name in ("shallow", "autoencoder") and not self.tuning.epochs:
+        if self.encoder.name in SHALLOW and not self.tuning.epochs:
             raise ValueError(f"the {self.encoder.name} encoder has no pretrained weights: set tuning.epochs above 0")
         if self.writer.language_model and self.writer.kind != "transformer":
             raise ValueError('writer.language_model needs writer.kind = "transformer"')

@@ -1,11 +1,11 @@
-"""What CheXpert, MIMIC-CXR and PadChest share: films with a view, and labels that imply broader ones."""
+"""What the chest collections share: films with a view, and CheXpert's labels."""
 
 from pathlib import Path
 
 from wetread.datasets.collection import CaseImage
 from wetread.domain import Acquisition, TableError
 from wetread.domain.concepts import AP, CHEST, PA, SAGITTAL, XRAY
-from wetread.domain.findings import NARROWER
+from wetread.domain.findings import NARROWER, with_broader
 from wetread.storage.tables import Row
 
 CHEXPERT_LABELS = (
@@ -18,11 +18,6 @@ _STATES = {"": False, "0": False, "1": True, "-1": None}
 
 def chest_film(path: Path, view: str) -> CaseImage:
     return CaseImage(path, Acquisition(modality=XRAY, region=CHEST, view=VIEWS.get(view.lower())))
-
-
-def with_broader(findings: dict[str, bool]) -> dict[str, bool]:
-    implied = [broader for broader, narrower in NARROWER.items() if any(findings.get(name) for name in narrower)]
-    return findings | dict.fromkeys(implied, True)
 
 
 def chexpert_findings(row: Row) -> dict[str, bool]:

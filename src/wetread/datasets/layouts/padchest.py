@@ -6,7 +6,8 @@ from collections import defaultdict
 from wetread.datasets.collection import Case, Collection
 from wetread.datasets.inventory import Inventory
 from wetread.datasets.label_files import CUI
-from wetread.datasets.layouts.chest_labels import chest_film, with_broader
+from wetread.datasets.layouts.chest_labels import chest_film
+from wetread.domain.findings import with_broader
 from wetread.storage.tables import Row, read_table
 
 _LABELS = {
@@ -55,7 +56,8 @@ def load(inventory: Inventory) -> Collection | None:
         paths = [(row, inventory.image(row["imageid"])) for row in rows]
         images = tuple(chest_film(path, row["projection"]) for row, path in paths if path)
         collection.missing_images += [row["imageid"] for row, path in paths if images and not path]
-        findings = {name: bool(pattern.search("\n".join(labels))) for name, pattern in _PATTERNS.items()}
+        text = "\n".join(labels)
+        findings = {name: bool(pattern.search(text)) for name, pattern in _PATTERNS.items()}
         case = Case(
             id=study,
             group=f"padchest:{rows[0]['patientid']}",

@@ -178,12 +178,12 @@ def _contents(subject: Subject, region: Concept | None) -> list[tuple[str, str]]
     unsure = [name for name in anatomy if name not in seen]
     showing = f", showing {listed(seen)}" if seen else ""
     showing += f"{' and possibly' if seen else ', possibly showing'} {listed(unsure)}" if unsure else ""
-    plain = (f"{'' if is_sure else ', possibly'} of the {place}" if region else "", showing)
+    where = f"{'' if is_sure else ', possibly'} of the {place}" if region else ""
+    plain = (where, showing)
     modality = subject.facets["modality"].cui
     if showing or not (region or modality == concepts.ANGIOGRAM):
         return [plain]
     if modality == concepts.ANGIOGRAM:
-        where = f"{'' if is_sure else ', possibly'} of the {place}" if region else ""
         return [plain, ("", f" with contrast, showing the vessels{where}")]
     shown = [f"part of the {place}"]
     shows_bone = modality in (concepts.XRAY, concepts.CT) or (modality == concepts.MRI and place != "head")

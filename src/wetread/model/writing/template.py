@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from wetread.domain import Clinical, Report, Sentence, UsageError
-from wetread.domain.findings import FINDING_CUIS, NARROWER
+from wetread.domain.findings import BROADER, FINDING_CUIS
 from wetread.language.statements import read_statement
 from wetread.model.writing.grounds import Grounds, is_hedged
 from wetread.storage.tables import read_text
@@ -112,7 +112,7 @@ def _problems(template: Template) -> Iterator[str]:
         if read_statement(section.text, strict=False):
             yield f"the fixed text of '{section.title}' speaks of findings, and would do so whatever the image shows"
     for name, own in template.findings.items():
-        family = {name, *(broader for broader, narrower in NARROWER.items() if name in narrower)}
+        family = {name, BROADER.get(name, name)}
         for key, text in msgspec.structs.asdict(own).items():
             if (said := read_statement(text, strict=False)) is None:
                 continue

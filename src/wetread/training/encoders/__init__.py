@@ -11,8 +11,8 @@ from wetread.domain import UsageError, WetreadError
 from wetread.model.bundle import TRAINABLE_ENCODER, load_bundle
 from wetread.training.encoders import libraries, medical
 from wetread.training.encoders.network import TorchEncoder
-from wetread.training.encoders.shallow import SHALLOW, shallow_encoder
-from wetread.training.recipe import EncoderRecipe, public_name
+from wetread.training.encoders.shallow import shallow_encoder
+from wetread.training.recipe import SHALLOW, EncoderRecipe, public_name
 
 
 def load_encoder(recipe: EncoderRecipe) -> TorchEncoder:

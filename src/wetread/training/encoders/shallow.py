@@ -8,7 +8,6 @@ from torch.nn import functional
 from wetread.training.batches import Batch
 from wetread.training.encoders.network import TorchEncoder
 
-SHALLOW = ("shallow", "autoencoder")
 _WIDTHS = (3, 16, 32, 64, 128, 256)
 
 

@@ -75,7 +75,7 @@ def settle_length(
     style: ReportStyle, heads: dict[str, Head], held_back: Sequence[tuple[Written, Grounds]], features: Floats
 ) -> tuple[ReportStyle, dict[str, float]]:
     """The style with the cost of a word at which drafts best match held-back reports, and their scores there."""
-    held_back = held_back[:: len(held_back) // (_MOST_CHECKED + 1) + 1]
+    held_back = sample(held_back, _MOST_CHECKED)
     if not held_back:
         return style, {}
     consensus = Consensus(style, sorted({name for _, grounds in held_back for name in grounds.findings}))

@@ -12,11 +12,13 @@ from wetread.datasets import Case
 from wetread.domain import Floats
 from wetread.domain.findings import NARROWER
 from wetread.language.sections import split_sections
+from wetread.model.writing.report import sentences_of
 from wetread.model.writing.wording import as_sentence, phrase_of
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import LEAST_GROUPS
 
 Key = TypeVar("Key")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,9 @@ def _sections(case: Case) -> tuple[list[str], list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
     for section in split_sections(case.text):
         found[section.name] += [case.text[start:end] for start, end in section.sentences]
-    given = [case.impression[start:end] for part in split_sections(case.impression) for start, end in part.sentences]
-    return found["findings"] or found["body"] or found["impression"], given or found["impression"]
+    return found["findings"] or found["body"] or found["impression"], sentences_of(case.impression) or found[
+        "impression"
+    ]
 
 
 def common(keys_by_case: Iterable[tuple[Written, Iterable[Key]]]) -> list[Key]:
@@ -77,5 +80,5 @@ def common(keys_by_case: Iterable[tuple[Written, Iterable[Key]]]) -> list[Key]:
     return sorted(kept, key=lambda key: (-len(patients[key]), str(key)))
 
 
-def sample(written: Sequence[Written], most: int) -> Sequence[Written]:
-    return written[:: len(written) // (most + 1) + 1]
+def sample(items: Sequence[Item], most: int) -> Sequence[Item]:
+    return items[:: len(items) // (most + 1) + 1]
