@@ -134,12 +134,14 @@ class Dispatcher:
         return owe
 
     def _deliver(self) -> None:
+        if not self._destination:
+            return
         query = "SELECT * FROM results WHERE NOT is_sent AND due <= ? ORDER BY due, rowid LIMIT ?"
         owed = {
             self._path(row["study"], row["uid"]): row
             for row in self._database.rows(query, time.time(), _MOST_PER_DELIVERY)
         }
-        if not owed or not self._destination:
+        if not owed:
             return
         receipts = list(self._destination.send(list(owed)))
         with self._database.transaction():

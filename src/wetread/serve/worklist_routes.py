@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+from sqlite3 import Row
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
@@ -42,6 +43,12 @@ def worklist_routes(service: Service) -> APIRouter:
         service.read_stored(key := store.add(study, "upload"))
         return {"id": study.id, "key": key, "reason": None}
 
+    def read_study(key: str) -> Row:
+        row = store.study(key)
+        if not row["reading"]:
+            raise NotFoundError("the study has not been read yet")
+        return row
+
     @router.post("/studies", openapi_extra=UPLOAD_SCHEMA)
     async def add_studies(request: Request) -> list[dict[str, Any]]:
         """Send files to the worklist. Each study gets a `key`, or a `reason` if it holds no image."""
@@ -58,15 +65,13 @@ def worklist_routes(service: Service) -> APIRouter:
     @router.get("/studies/{key}")
     def study(key: str) -> dict[str, Any]:
         """A study's reading with its evidence, its pictures, and its latest review."""
-        row = store.study(key)
-        if not row["reading"]:
-            raise NotFoundError("the study has not been read yet")
+        row = read_study(key)
         return {
             "key": key,
             "title": json.loads(row["summary"])["title"],
             "revision": row["read_revision"],
             "reading": json.loads(row["reading"]),
-            "pictures": json.loads(row["pictures"]) if row["has_images"] else [],
+            "pictures": _pictures(row),
             "includes": NARROWER,
             "review": reviews.latest_review(store, key),
         }
@@ -80,7 +85,7 @@ def worklist_routes(service: Service) -> APIRouter:
     def picture(key: str, number: int, window: str = "auto") -> Response:
         """A JPEG of one of a study's pictures. `X-Source-Size` gives the width and height that evidence refers to."""
         check_window_name(window)
-        pictures = study(key)["pictures"]
+        pictures = _pictures(read_study(key))
         if not 0 <= number < len(pictures):
             raise NotFoundError("there is no such picture")
         drawn, size = frame_picture(
@@ -93,7 +98,7 @@ def worklist_routes(service: Service) -> APIRouter:
     @router.get("/studies/{key}/overlays/{label}", response_class=Response)
     def label_overlay(key: str, label: str) -> Response:
         """A JPEG with the heat map of a finding, by name, or of a concept, by CUI."""
-        reading, paths = study(key)["reading"], store.paths(key)
+        reading, paths = json.loads(read_study(key)["reading"]), store.paths(key)
         labels = {**{c["cui"]: c for c in reading["concepts"]}, **{f["name"]: f for f in reading["findings"]}}
         if not paths or "evidence" not in labels.get(label, ()):
             raise NotFoundError("there is no evidence for that label")
@@ -120,3 +125,7 @@ def worklist_routes(service: Service) -> APIRouter:
         return Response(table.getvalue().encode("utf-8-sig"), media_type="text/csv")
 
     return router
+
+
+def _pictures(study: Row) -> list[dict[str, Any]]:
+    return list(json.loads(study["pictures"])) if study["has_images"] else []

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import onnx
 
-from wetread.datasets import Collection
+from wetread.datasets import Case, Collection
 from wetread.datasets.leaks import file_digests
 from wetread.datasets.loading import load_collection
 from wetread.domain import UsageError
@@ -88,7 +88,7 @@ def compare(data: Path, plan: Plan, folder: Path, phrases: Sequence[Path], progr
                 contender = Contender(name, error=str(error))
                 break
             bundle = load_bundle(place / "model")
-            reading = _read_once(bundle, collection, plan, place, training.fingerprint, progress)
+            reading = _read_once(bundle, cases, plan, place, training.fingerprint, progress)
             card = score_items(references, list(map(item_of, reading.readings)), settings)
             trial = Trial(card, _parameters(bundle), training.seconds, len(cases) / reading.seconds)
             contender = replace(contender, trials=(*contender.trials, trial))
@@ -128,7 +128,7 @@ def _train_once(
 
 
 def _read_once(
-    bundle: Bundle, collection: Collection, plan: Plan, place: Path, trained: str, progress: Progress
+    bundle: Bundle, cases: Sequence[Case], plan: Plan, place: Path, trained: str, progress: Progress
 ) -> _Read:
     options = plan.options
     record = place / f"{plan.split}-{options.operating_point}{'-raw' * options.raw}.json"
@@ -136,7 +136,7 @@ def _read_once(
     if done and done.fingerprint == trained:
         return done
     model, started = Model(bundle, device=plan.device), monotonic()
-    readings = evaluating.read_cases(model, evaluating.cases_of(collection, plan.split), options, progress)
+    readings = evaluating.read_cases(model, cases, options, progress)
     return _saved(_Read(trained, monotonic() - started, [reading.to_dict() for reading in readings]), record)
 
 

@@ -140,9 +140,9 @@ class Training:
         recipe, examples, features, heads = self._recipe, seen.examples, seen.features, seen.heads
         self._progress.say("Fitting heads.")
         findings = replace(seen.scope, rules=thresholds.first_rules(seen.targets, examples))
-        written = written_cases(examples, seen.is_lateral)
         mixture = self._fit_heads(seen, findings)
         if mixture.neighbours:
+            written = written_cases(examples, seen.is_lateral)
             seen.files[bundles.NEIGHBOURS] = fitting.keep_neighbours(
                 features, seen.targets["concepts"], examples, written
             )
