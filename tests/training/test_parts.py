@@ -21,6 +21,7 @@ from wetread.model.manifest import FindingRule, Vocabulary
 from wetread.training import heads, loop, thresholds
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, File
+from wetread.training.locating import Boxed, fit_locator
 from wetread.training.losses import label_loss
 from wetread.training.recipe import EncoderRecipe, HeadRecipe, Schedule
 from wetread.training.targets import Targets, commonest
@@ -119,6 +120,15 @@ def test_each_concept_can_have_its_own_threshold():
 def test_an_ensemble_denies_only_what_every_member_denies(states, cautious):
     opinions = [[Finding(name="edema", cui=None, state=state, probability=0.2)] for state in states.split()]
     assert [finding.state for finding in pooled_findings(opinions, "cautious")] == [cautious]
+
+
+def test_the_same_boxes_give_the_same_locator():
+    random = np.random.default_rng(0)
+    boxed = [
+        Boxed("ab"[n % 2], str(n), *(random.random(shape) for shape in ((200, 4, 4), (2, 2), (28, 28))))
+        for n in range(400)
+    ]
+    assert len({fit_locator(boxed)["a"].looks.tobytes() for _ in range(4)}) == 1
 
 
 def test_labels_make_short_captions():

@@ -106,7 +106,8 @@ def fit_locator(boxed: Sequence[Boxed]) -> dict[str, Pointer]:
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        looks = torch.einsum("nc,nchw->nhw", ((shared + own) / scale)[kinds], details)
+        # Plain indexing would sum its gradients in whatever order the threads finish.
+        looks = torch.einsum("nc,nchw->nhw", ((shared + own) / scale).index_select(0, kinds), details)
         chances = (rows @ looks @ columns.T + trust * maps + habit * usual[kinds]).flatten(1).log_softmax(dim=1)
         total = -((chances * inside.flatten(1)).sum(dim=1) / inside.sum(dim=(1, 2))).sum()
         total = total + (_SHARED_PENALTY * shared.square().sum() + _OWN_PENALTY * own.square().sum()) / 2
