@@ -21,7 +21,7 @@ def encoder_alone(count):
     """ONNX Runtime on an input that is ready, a call per core."""
     from wetread.model.bundle import ENCODER, load_bundle
     from wetread.model.runtime import session
-    from wetread.storage.parallel import ordered_map
+    from wetread.system.parallel import ordered_map
 
     graph, feed = (
         session(load_bundle().files[ENCODER], "encoder"),
@@ -83,7 +83,7 @@ def decode(kind, runtime):
 
 def fine_tune(table, network, output):
     """A thousand images of the second epoch, over every layer, as the peer has it."""
-    from wetread.storage.progress import Progress
+    from wetread.system.progress import Progress
     from wetread.training.batches import Lessons
 
     ends, counts, say, length = [], [], Progress.say, Lessons.epoch_length

@@ -102,7 +102,7 @@ def train(
     `settings` override the recipe's, by dotted key.
     """
     with needing("train"):
-        from wetread.storage.progress import Progress
+        from wetread.system.progress import Progress
         from wetread.training import run
         from wetread.training.recipe import load_recipe
 
@@ -134,7 +134,7 @@ def compare(
         from wetread.evaluation.comparison import comparison_rows
         from wetread.evaluation.page.comparison import write_comparison
         from wetread.model.options import Options
-        from wetread.storage.progress import Progress
+        from wetread.system.progress import Progress
         from wetread.training import comparing
 
         plan = comparing.Plan(
@@ -162,7 +162,7 @@ def calibrate(
 ) -> Model:
     """Refit a model's probabilities and thresholds on a collection, write the bundle, and give the new model."""
     from wetread.model.bundle import STARTER
-    from wetread.storage.progress import Progress
+    from wetread.system.progress import Progress
     from wetread.training import recalibration
 
     recalibration.calibrate(Path(data), Path(model or STARTER), Path(output), _paths(phrases), Progress(quiet=quiet))
@@ -250,7 +250,7 @@ def evaluate(
     from wetread.evaluation.scoring import Settings, metric_list
     from wetread.model.options import Options
     from wetread.storage.atomic import whole_file
-    from wetread.storage.progress import Progress
+    from wetread.system.progress import Progress
 
     loaded, collection = _loaded(model, device), load_collection(Path(data), _paths(phrases))
     settings = Settings(
@@ -282,7 +282,7 @@ def index(
     from wetread.pacs.inputs import with_remote_studies
     from wetread.search.archive import archived
     from wetread.search.index import IndexFolder, entry_of
-    from wetread.storage.progress import Progress
+    from wetread.system.progress import Progress
 
     items = list(
         {

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import wetread
 from wetread.datasets.loading import load_collection
 from wetread.domain import CollectionError, UsageError
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 from wetread.training.batches import Lessons
 from wetread.training.examples import Examples, usable_files
 from wetread.training.linear import fit_head

@@ -75,7 +75,7 @@ def read(
         else:
             readings = read_all(studies)
         if len(studies) >= _STUDIES_WORTH_A_BAR and sys.stderr.isatty() and (output or not sys.stdout.isatty()):
-            from wetread.storage.progress import Progress
+            from wetread.system.progress import Progress
 
             readings = Progress().track(readings, len(studies), "Reading")
         unwritten = write(_counted(readings, tally), stack.enter_context(locating()))

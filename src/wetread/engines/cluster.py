@@ -20,7 +20,7 @@ import ray.data
 
 from wetread.domain import PeerError
 from wetread.model.reader import Model
-from wetread.storage.parallel import core_count
+from wetread.system.parallel import core_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from wetread.domain.errors import needing
 from wetread.imaging.listing import StudySources
 from wetread.model.options import Options
 from wetread.model.reader import Model
-from wetread.storage.parallel import ordered_map
+from wetread.system.parallel import ordered_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

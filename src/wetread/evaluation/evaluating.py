@@ -17,7 +17,7 @@ from wetread.evaluation.scoring import Settings, score_items
 from wetread.imaging.listing import study_at
 from wetread.model.options import Options
 from wetread.model.reader import Model
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import jinja2
 
 from wetread.domain import Concept, Evidence, Finding, Reading, WetreadError
 from wetread.export.pictures import Locate, data_address, frame_picture, heat_layer
-from wetread.storage.parallel import ordered_map
+from wetread.system.parallel import ordered_map
 
 _SIDE = 640
 _MOST_PICTURES = 6

@@ -9,7 +9,7 @@ from wetread.domain import BundleError, Floats, Pixels
 from wetread.imaging.prepare import Box, detail_needed, prepare_within
 from wetread.model.manifest import EncoderInfo
 from wetread.model.runtime import LARGEST_BATCH, Batcher, is_on_gpu, run, session
-from wetread.storage.parallel import usual_workers
+from wetread.system.parallel import usual_workers
 
 
 class Sight(NamedTuple):

@@ -24,7 +24,7 @@ from wetread.model.options import Options
 from wetread.model.writing.caption import Subject
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.writer import Impressed, Writer
-from wetread.storage.parallel import ordered_map
+from wetread.system.parallel import ordered_map
 
 _NOT_RADIOLOGY = "not a radiology image: it looks like a photograph, a document or a graphic"
 

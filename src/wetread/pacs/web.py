@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import requests
 
 from wetread.domain import PeerError, UsageError, WetreadError
-from wetread.storage.network import is_loopback
+from wetread.system.network import is_loopback
 
 TOKEN_VARIABLE = "WETREAD_DICOMWEB_TOKEN"
 TIMEOUT_SECONDS = 60

@@ -22,7 +22,7 @@ from wetread.serve.dispatch import Dispatcher
 from wetread.serve.guard import log
 from wetread.serve.service import Service
 from wetread.serve.store import Store
-from wetread.storage.network import is_loopback
+from wetread.system.network import is_loopback
 
 _SUCCESS, _OUT_OF_RESOURCES, _CANNOT_UNDERSTAND, _PROCESSING_FAILURE = 0x0000, 0xA700, 0xC000, 0x0110
 _PERMANENT, _BY_SERVICE_USER, _UNKNOWN_CALLER = 1, 1, 3

@@ -21,7 +21,7 @@ from wetread.serve.blinded import Rival
 from wetread.serve.guard import log
 from wetread.serve.service import Service
 from wetread.serve.store import image_suffix
-from wetread.storage.network import is_loopback
+from wetread.system.network import is_loopback
 
 if TYPE_CHECKING:
     from wetread.serve.node import NodeSettings

@@ -1,1 +1,1 @@
-"""Plumbing: tables in, whole outputs out, work spread over cores, and its progress."""
+"""Files: tables in, whole outputs out, folders and databases."""

@@ -24,7 +24,7 @@ from wetread.model.bundle import Bundle, load_bundle
 from wetread.model.options import Options
 from wetread.model.reader import Model
 from wetread.storage.atomic import whole_file
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 from wetread.training import run
 from wetread.training.recipe import Recipe, load_recipe, parse_value
 

@@ -9,7 +9,7 @@ from wetread.domain import Floats, Pixels
 from wetread.domain.concepts import FACETS, is_facet
 from wetread.imaging.prepare import PREPROCESSING, detail_needed, prepare
 from wetread.model.calibration import sigmoid
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, encode
 from wetread.training.linear import fit_head

@@ -21,8 +21,8 @@ from wetread.model.encoder import Encoder
 from wetread.model.manifest import EncoderInfo
 from wetread.model.writing.writer import stacked
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
-from wetread.storage.parallel import ordered_map
-from wetread.storage.progress import Progress
+from wetread.system.parallel import ordered_map
+from wetread.system.progress import Progress
 from wetread.training.cache import feature_cache
 
 NOT_RADIOLOGY = -1

@@ -14,7 +14,7 @@ from wetread.model import explaining
 from wetread.model.bundle import Head
 from wetread.model.encoder import Encoder
 from wetread.model.explaining import GRID
-from wetread.storage.parallel import ordered_map
+from wetread.system.parallel import ordered_map
 from wetread.training.examples import File
 
 _LEAST_BOXES = 20

@@ -16,7 +16,7 @@ from torch import nn
 from torch.utils._pytree import tree_map
 
 from wetread.storage.atomic import whole_file
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 from wetread.training.devices import Worker
 from wetread.training.recipe import Schedule
 

@@ -17,8 +17,8 @@ from wetread.model.concept_scorer import concept_logits
 from wetread.model.manifest import DataInfo, Manifest
 from wetread.model.neighbours import Neighbours
 from wetread.model.triage import impressions_of
-from wetread.storage.progress import Progress
 from wetread.storage.tables import spreadsheet_safe
+from wetread.system.progress import Progress
 from wetread.training import thresholds
 from wetread.training.examples import Examples, File, encode_with, usable_files
 from wetread.training.targets import Targets

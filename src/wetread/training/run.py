@@ -22,7 +22,7 @@ from wetread.model.encoder import Encoder
 from wetread.model.manifest import DataInfo, Findings, Manifest, Mixture, Triage
 from wetread.model.neighbours import Neighbours
 from wetread.model.triage import TRIAGE_LABELS, Impression, impressions_of
-from wetread.storage.progress import Progress
+from wetread.system.progress import Progress
 from wetread.training import heads as fitting
 from wetread.training import loop, thresholds
 from wetread.training.cache import checkpoint_path
