@@ -1,0 +1,12 @@
+"""The Python interface. Imports wait until a call needs them, so that `import wetread` costs next to nothing."""
+
+from wetread.api.calibrating import calibrate
+from wetread.api.labelling import label
+from wetread.api.models import load
+from wetread.api.reading import read
+from wetread.api.scoring import compare, evaluate, score
+from wetread.api.searching import index, load_index
+from wetread.api.sending import send
+from wetread.api.training import train
+
+__all__ = ["calibrate", "compare", "evaluate", "index", "label", "load", "load_index", "read", "score", "send", "train"]
