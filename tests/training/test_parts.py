@@ -11,13 +11,14 @@ import torch
 import torchvision
 import transformers
 
+from wetread.calibration import FindingRule
 from wetread.datasets import Case
 from wetread.domain import Acquisition, Finding, UsageError
 from wetread.domain.concepts import CT, MRI
 from wetread.model.concept_scorer import concept_logits
 from wetread.model.concepts import ConceptChooser
 from wetread.model.ensemble import pooled_findings
-from wetread.model.manifest import FindingRule, Vocabulary
+from wetread.model.manifest import Vocabulary
 from wetread.training import heads, loop, thresholds
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, File

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from wetread.calibration import logit, sigmoid
 from wetread.domain import Floats
 from wetread.model.bundle import Head
-from wetread.model.calibration import logit, sigmoid
 from wetread.model.manifest import Mixture
 from wetread.model.neighbours import Neighbours
 

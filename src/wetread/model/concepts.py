@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wetread.calibration import calibrated
 from wetread.domain import Acquisition, Concept, Floats
 from wetread.domain.concepts import AP, FACET_NAMES, FACETS, PA, XRAY, Facet, facet_value, is_facet
 from wetread.language.anatomy import is_anatomy
-from wetread.model.calibration import calibrated
 from wetread.model.manifest import Vocabulary
 from wetread.model.triage import Impression, likeliest
 

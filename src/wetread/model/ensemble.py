@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
+from wetread.calibration import logit
 from wetread.domain import Finding, Floats, OperatingPoint, State
-from wetread.model.calibration import logit
 from wetread.model.concepts import NO_CONCEPT, ConceptChooser, rounded
 from wetread.model.expert import Expert, Series
 from wetread.model.findings import consistent

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wetread.calibration import Decision, FindingRule, Views, calibrated
 from wetread.domain import Finding, Floats, OperatingPoint, State
 from wetread.domain.findings import FINDING_CUIS, NARROWER, STAND_INS
-from wetread.model.calibration import calibrated
 from wetread.model.concepts import rounded
-from wetread.model.manifest import Decision, FindingRule, Views
 
 _FULLEST_FIRST: tuple[Views, ...] = ("both", "frontal", "lateral")
 _REPORT_ORDER = {name: place for place, name in enumerate(FINDING_CUIS)}

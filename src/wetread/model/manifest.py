@@ -4,13 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from wetread.calibration import FindingRule, Probability, Scaling
 from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement
 
 FORMAT_VERSION = 2
 
-Views = Literal["frontal", "lateral", "both"]
 Choice = Literal["expected-f1", "half", "per-concept"]
-Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
 class EncoderInfo(Struct, frozen=True, kw_only=True):
@@ -22,13 +21,6 @@ class EncoderInfo(Struct, frozen=True, kw_only=True):
     gamma: float = USUAL_GAMMA
     architecture: str | dict[str, Any] | None = None
     """A timm name or a transformers configuration, for training it further."""
-
-
-class Scaling(Struct, frozen=True):
-    """Platt scaling, from a score to the logit of a calibrated probability."""
-
-    slope: float = 1.0
-    intercept: float = 0.0
 
 
 class Triage(Struct, frozen=True, kw_only=True):
@@ -58,23 +50,6 @@ class Mixture(Struct, frozen=True, kw_only=True):
     neighbours: Annotated[int, Meta(ge=0)] = 0
     """How many vote; 0 if the bundle keeps none."""
     neighbour_weight: Probability = 0
-
-
-class Decision(Struct, frozen=True, kw_only=True):
-    """Calibration and thresholds of one finding, for one combination of views."""
-
-    scaling: Scaling = Scaling()
-    present_from: Probability = 0.5
-    balanced_from: Probability = 0.5
-    absent_below: Probability | None = None
-    cases: int = 0
-    """Held-back true cases behind the thresholds."""
-
-
-class FindingRule(Struct, frozen=True, kw_only=True):
-    lateral_weight: Probability
-    decisions: dict[Views, Decision]
-    """Only for the views in which the finding was learnt."""
 
 
 class Findings(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from wetread.calibration import sigmoid
 from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study, UsageError
 from wetread.domain.concepts import CHEST
 from wetread.domain.findings import RELATED_CUIS
@@ -16,7 +17,6 @@ from wetread.imaging.listing import Input, StudySources, each_input, find_studie
 from wetread.imaging.studies import load_study
 from wetread.model import evidence, technique, triage
 from wetread.model.bundle import Bundle
-from wetread.model.calibration import sigmoid
 from wetread.model.concepts import Description
 from wetread.model.ensemble import ConceptPool, pooled_findings
 from wetread.model.expert import Expert, Films, Series

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from wetread.calibration import sigmoid
 from wetread.domain import Acquisition, Floats, concepts
 from wetread.domain.concepts import FACET_NAMES, FACETS, Facet
-from wetread.model.calibration import sigmoid
 from wetread.model.manifest import Findings
 
 RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL = "radiology", "chest_frontal", "chest_lateral"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from wetread.calibration import sigmoid
 from wetread.domain import Floats, Pixels
 from wetread.domain.concepts import FACETS, is_facet
 from wetread.imaging.prepare import PREPROCESSING, detail_needed, prepare
-from wetread.model.calibration import sigmoid
 from wetread.system.progress import Progress
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, encode

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from wetread.calibration import FindingRule, fit_scaling
 from wetread.domain import Floats
 from wetread.domain.concepts import FACETS
 from wetread.model import neighbours
 from wetread.model.bundle import Head
-from wetread.model.calibration import fit_scaling
-from wetread.model.manifest import FindingRule, Mixture
+from wetread.model.manifest import Mixture
 from wetread.training.examples import Examples
 from wetread.training.linear import fit_head, standardising
 from wetread.training.recipe import HeadRecipe

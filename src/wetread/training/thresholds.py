@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from wetread.calibration import Decision, FindingRule, Views, fit_decision, fit_scaling
 from wetread.domain import Acquisition, Floats
 from wetread.domain.concepts import is_facet
 from wetread.domain.findings import NARROWER
 from wetread.evaluation.labels import roc_auc, set_f1
-from wetread.model.calibration import fit_decision, fit_scaling
 from wetread.model.concepts import ConceptChooser
 from wetread.model.findings import view_scores
-from wetread.model.manifest import Choice, Decision, FindingRule, Findings, Views, Vocabulary
+from wetread.model.manifest import Choice, Findings, Vocabulary
 from wetread.model.triage import RADIOLOGY, Impression, finding_view
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import Targets, tagged

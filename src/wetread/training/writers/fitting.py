@@ -7,9 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from wetread.calibration import sigmoid
 from wetread.domain import CollectionError, Floats
 from wetread.model.bundle import Head
-from wetread.model.calibration import sigmoid
 from wetread.model.findings import FindingDecider
 from wetread.model.manifest import Findings, Vocabulary, Writing
 from wetread.model.writing.grounds import Grounds

@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from wetread.calibration.rules import Decision
+from wetread.calibration.scaling import calibrated, fit_scaling
 from wetread.domain import Floats
 from wetread.domain.findings import CRITICAL
-from wetread.model.manifest import Decision, Scaling
 
 LEAST_CASES_TO_DENY = 30
 _SENSITIVITY = 0.90
@@ -19,42 +20,6 @@ _CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE = 0.95, 0.975  # the lower end of a 
 _LEAST_CASES_PER_SITE = 5
 _LEAST_CAUTIOUS_PROBABILITY = 0.3
 _LEAST_BALANCED_PROBABILITY = 0.25
-_PRIOR_PRECISION = np.array([2.0, 0.25])  # of slope and intercept; it matters only with a handful of cases
-
-
-def sigmoid(logits: Floats) -> Floats:
-    probabilities: Floats = 0.5 + 0.5 * np.tanh(0.5 * np.asarray(logits, np.float64))
-    return probabilities
-
-
-def logit(probabilities: Floats) -> Floats:
-    clipped = probabilities.clip(1e-7, 1 - 1e-7)
-    return np.asarray(np.log(clipped / (1 - clipped)))
-
-
-def calibrated(scores: Floats, scaling: Scaling) -> Floats:
-    return sigmoid(scores * scaling.slope + scaling.intercept)
-
-
-def fit_scaling(scores: Floats, truth: NDArray[Any], prior: Scaling = Scaling()) -> Scaling:
-    """Platt scaling by Newton's method, drawn a little towards `prior`."""
-    if not scores.size:
-        return prior
-    design = np.column_stack([scores.ravel(), np.ones(scores.size)])
-    start = np.array([prior.slope, prior.intercept])
-    fitted = start
-    for _ in range(200):
-        probabilities = sigmoid(design @ fitted)
-        gradient = design.T @ (probabilities - truth.ravel()) + _PRIOR_PRECISION * (fitted - start)
-        curvature = (design.T * (probabilities * (1 - probabilities))) @ design + np.diag(_PRIOR_PRECISION)
-        step = np.linalg.solve(curvature, gradient)
-        # A full step overshoots when the scores are far too sure.
-        fitted = fitted - step / max(1.0, 4 * float(np.abs(step).max()))
-        if np.abs(step).max() < 1e-6:
-            break
-    # A head that ranks backwards on a few cases is uninformative, not inverted.
-    slope = max(float(fitted[0]), 0.05)
-    return Scaling(slope, float(fitted[1] + (fitted[0] - slope) * scores.mean()))
 
 
 def fit_decision(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
-from wetread.model.calibration import denial_threshold, fit_scaling, sigmoid, tolerance_rank
+from wetread.calibration import denial_threshold, fit_scaling, sigmoid, tolerance_rank
 
 
 @pytest.mark.parametrize(("slope", "intercept"), [(0.2, -3), (1, 0), (2.5, 1)])
