@@ -5,11 +5,11 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 import webencodings
@@ -20,6 +20,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MOST_UNPACKED_BYTES = 2**30
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS = 20
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 Line = tuple[int, list[str]]
 Columns = Mapping[str, Collection[str]]
@@ -78,6 +80,11 @@ def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def column_name(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def squashed(heading: str) -> str:
+    """A heading without case, spaces or punctuation, so that "ImageID" and "Image ID" compare equal."""
+    return column_name(heading).replace("_", "")
 
 
 def local_path(cell: str, table: Path) -> Path:
@@ -171,4 +178,19 @@ def _sheets(path: Path) -> list[Iterator[Line]]:
 
 def spreadsheet_safe(cell: str) -> str:
     """Text that a spreadsheet will show, not run as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
+
+
+def write_csv(output: TextIO, rows: Iterable[Iterable[object]], *, verbatim: bool = False) -> None:
+    """Write rows as they arrive, the header among them. None is an empty cell. Open a file with `newline=""`.
+
+    Text that a spreadsheet would run gets a leading apostrophe, unless `verbatim`: for a format that others define.
+    """
+    line = io.StringIO()
+    # Before Python 3.13, a cell is quoted only for the line breaks that `lineterminator` holds.
+    writer = csv.writer(line, lineterminator="\r\n")
+    for row in rows:
+        writer.writerow(spreadsheet_safe(cell) if isinstance(cell, str) and not verbatim else cell for cell in row)
+        output.write(line.getvalue().removesuffix("\r\n") + "\n")
+        line.seek(0)
+        line.truncate()
