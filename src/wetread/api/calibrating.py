@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wetread.api.arguments import Location, as_paths
+from wetread.api.arguments import Headings, Location, load_options
 from wetread.api.models import load
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ def calibrate(
     *,
     output: Location,
     model: Location | None = None,
+    columns: Headings | None = None,
+    vocabulary: Location | None = None,
     phrases: Sequence[Location] = (),
     quiet: bool = False,
 ) -> Model:
@@ -26,5 +28,11 @@ def calibrate(
     from wetread.system.progress import Progress
     from wetread.training import recalibration
 
-    recalibration.calibrate(Path(data), Path(model or STARTER), Path(output), as_paths(phrases), Progress(quiet=quiet))
+    recalibration.calibrate(
+        Path(data),
+        Path(model or STARTER),
+        Path(output),
+        load_options(columns, vocabulary, phrases),
+        Progress(quiet=quiet),
+    )
     return load(output)

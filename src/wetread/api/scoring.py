@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wetread.api.arguments import Location, as_paths
+from wetread.api.arguments import Headings, Location, as_paths, load_options
 from wetread.api.models import as_model
 from wetread.domain import OperatingPoint
 from wetread.domain.devices import Device
@@ -65,6 +65,8 @@ def evaluate(
     raw: bool = False,
     metrics: str | Sequence[str] | None = None,
     wordnet: Location | None = None,
+    columns: Headings | None = None,
+    vocabulary: Location | None = None,
     phrases: Sequence[Location] = (),
     device: Device = "auto",
     quiet: bool = False,
@@ -77,7 +79,10 @@ def evaluate(
     from wetread.storage.atomic import whole_file
     from wetread.system.progress import Progress
 
-    loaded, collection = as_model(model, device), load_collection(Path(data), as_paths(phrases))
+    loaded, collection = (
+        as_model(model, device),
+        load_collection(Path(data), load_options(columns, vocabulary, phrases)),
+    )
     settings = Settings(
         protocol=protocol or evaluating.usual_protocol(collection),
         metrics=metric_list(metrics),
@@ -105,6 +110,8 @@ def compare(
     operating_point: OperatingPoint = "balanced",
     raw: bool = False,
     device: Device = "auto",
+    columns: Headings | None = None,
+    vocabulary: Location | None = None,
     phrases: Sequence[Location] = (),
     quiet: bool = False,
 ) -> list[dict[str, Any]]:
@@ -125,7 +132,9 @@ def compare(
             options=Options(operating_point=operating_point, raw=raw),
             device=device,
         )
-        contenders = comparing.compare(Path(data), plan, Path(output), as_paths(phrases), Progress(quiet=quiet))
+        contenders = comparing.compare(
+            Path(data), plan, Path(output), load_options(columns, vocabulary, phrases), Progress(quiet=quiet)
+        )
         rows = comparison_rows(list(contenders))
     write_comparison(rows, split, Path(output))
     return rows

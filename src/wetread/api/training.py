@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wetread.api.arguments import Location, as_paths
+from wetread.api.arguments import Headings, Location, as_paths, load_options
 from wetread.api.models import load
 from wetread.domain.devices import Device
 from wetread.domain.errors import needing
@@ -23,6 +23,8 @@ def train(
     epochs: int | None = None,
     settings: Mapping[str, Any] | None = None,
     device: Device = "auto",
+    columns: Headings | None = None,
+    vocabulary: Location | None = None,
     phrases: Sequence[Location] = (),
     quiet: bool = False,
 ) -> Model:
@@ -39,5 +41,12 @@ def train(
             key: value for key, value in (("encoder.name", encoder), ("tuning.epochs", epochs)) if value is not None
         }
         chosen = load_recipe(Path(recipe), {**(settings or {}), **given})
-        run.train(as_paths(data), Path(output), chosen, as_paths(phrases), Progress(quiet=quiet), device)
+        run.train(
+            as_paths(data),
+            Path(output),
+            chosen,
+            load_options(columns, vocabulary, phrases),
+            Progress(quiet=quiet),
+            device,
+        )
     return load(output)

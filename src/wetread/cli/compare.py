@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import Data, Device, Phrases, Point, Raw, Set
+from wetread.cli.options import Columns, Data, Device, Phrases, Point, Raw, Set, VocabularyFile
 from wetread.cli.output import say
 from wetread.export.text import printable
 
@@ -22,6 +22,8 @@ def compare(
     operating_point: Point = "balanced",
     raw: Raw = False,
     device: Device = "auto",
+    columns: Columns = None,
+    vocabulary: VocabularyFile = None,
     phrases: Phrases = None,
 ) -> None:
     """Train recipes on the same split and seeds, and score them side by side. Repeat the command to resume."""
@@ -39,6 +41,8 @@ def compare(
         operating_point=operating_point,
         raw=raw,
         device=device,
+        columns=columns,
+        vocabulary=vocabulary,
         phrases=phrases or (),
     )
     print("\n".join(map(printable, markdown_table(rows).split("\n"))))

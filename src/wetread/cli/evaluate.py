@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import AsJson, Data, Device, Metrics, ModelFolders, Phrases, Point, Raw, WordNet
+from wetread.cli.options import (
+    AsJson,
+    Columns,
+    Data,
+    Device,
+    Metrics,
+    ModelFolders,
+    Phrases,
+    Point,
+    Raw,
+    VocabularyFile,
+    WordNet,
+)
 from wetread.cli.output import print_scores, refuse_to_overwrite
 
 
@@ -24,6 +36,8 @@ def evaluate(
     raw: Raw = False,
     metrics: Metrics = None,
     wordnet: WordNet = None,
+    columns: Columns = None,
+    vocabulary: VocabularyFile = None,
     phrases: Phrases = None,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -41,6 +55,8 @@ def evaluate(
         metrics=metrics,
         wordnet=wordnet,
         device=device,
+        columns=columns,
+        vocabulary=vocabulary,
         phrases=phrases or (),
     )
     print_scores(result, as_json=as_json)

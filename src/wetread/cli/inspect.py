@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from wetread.api.arguments import load_options
 from wetread.cli.options import AsJson, Data, Phrases
 from wetread.cli.output import refuse_to_overwrite, results_to
 from wetread.export.text import printable
@@ -28,7 +29,7 @@ def inspect(
     from wetread.datasets.summary import summarise
 
     refuse_to_overwrite(save_splits, [data])
-    collection = load_collection(data, phrases or ())
+    collection = load_collection(data, load_options(None, None, phrases))
     summary = summarise(collection)
     if save_splits:
         splits.save_splits([collection], save_splits)

@@ -32,6 +32,13 @@ Raw = Annotated[bool, typer.Option("--raw", help="Give a neural writer's text un
 Phrases = Annotated[
     list[Path] | None, typer.Option(help="Your own phrases: TOML for findings; cui,name or MRCONSO.RRF for concepts.")
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=HEADING", help='Name a column of your table, as in report="Report Text".'),
+]
+VocabularyFile = Annotated[
+    Path | None, typer.Option("--vocabulary", help="A TOML file that defines the findings. Default: the chest's.")
+]
 Metrics = Annotated[
     str | None,
     typer.Option(

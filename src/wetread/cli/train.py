@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import BundleOutput, Device, Phrases, Set
+from wetread.cli.options import BundleOutput, Columns, Device, Phrases, Set, VocabularyFile
 from wetread.cli.output import print_bundle
 
 
@@ -19,6 +19,8 @@ def train(
     epochs: Annotated[int | None, typer.Option(help="Epochs of tuning the encoder.")] = None,
     settings: Set = None,
     device: Device = "auto",
+    columns: Columns = None,
+    vocabulary: VocabularyFile = None,
     phrases: Phrases = None,
 ) -> None:
     """Train a model, calibrate it on held-back cases, and write its bundle."""
@@ -32,6 +34,8 @@ def train(
         epochs=epochs,
         settings=parse_settings(settings or ()),
         device=device,
+        columns=columns,
+        vocabulary=vocabulary,
         phrases=phrases or (),
     )
     if os.environ.get("RANK", "0") == "0":  # Under a launcher, every worker gets here.

@@ -1,5 +1,6 @@
-"""Published layouts as one table of cases, with splits."""
+"""Labelled studies: any published layout, table or hospital export as one list of cases, with splits."""
 
-from wetread.datasets.collection import SPLITS, Box, Case, CaseImage, Collection, Split
+from wetread.datasets.collection import SPLITS, Box, Case, CaseImage, Collection, Qualifiers, Split
+from wetread.datasets.options import LoadOptions
 
-__all__ = ["SPLITS", "Box", "Case", "CaseImage", "Collection", "Split"]
+__all__ = ["SPLITS", "Box", "Case", "CaseImage", "Collection", "LoadOptions", "Qualifiers", "Split"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wetread.domain import Acquisition
+from wetread.storage.tables import squashed
 
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
@@ -30,6 +31,19 @@ class CaseImage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Qualifiers:
+    """What the labels say of a positive finding beyond its presence. None where they do not say."""
+
+    side: str | None = None
+    """The patient's `left` or `right`, or `bilateral`."""
+    zone: str | None = None
+    """`upper`, `middle` or `lower`."""
+    severity: str | None = None
+    kinds: frozenset[str] = frozenset()
+    """For a group such as devices, the members that were named."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Case:
     """A study or figure with its labels. A label that the collection does not give is unknown, not negative."""
 
@@ -42,11 +56,32 @@ class Case:
     manual_concepts: frozenset[str] | None = None
     """ImageCLEF's separate truth for its secondary score."""
     findings: Mapping[str, bool] = field(default_factory=dict)
+    qualifiers: Mapping[str, Qualifiers] = field(default_factory=dict)
+    """By the name of a positive finding."""
+    labelled_from_text: bool = False
+    """Whether the findings or concepts are the labeller's reading of the text, and so model-labelled."""
     text: str = ""
     impression: str = ""
     """Where the collection keeps it apart from the text."""
     keywords: frozenset[str] = frozenset()
     modality_confidence: float = 1.0
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """Other table columns and header fields, such as `sex`, `age`, `view` and `site`, under snake-case names."""
+
+    @property
+    def key(self) -> tuple[str, Path | None]:
+        """What to group by. Unlike `id`, it differs between collections; copies and reloads keep it."""
+        return self.id, self.images[0].path if self.images else None
+
+    @property
+    def report(self) -> str:
+        """The text and the impression together."""
+        return "\n\n".join(dict.fromkeys(filter(None, (self.text, self.impression))))
+
+    def attribute(self, name: str) -> str | None:
+        """An attribute under any spelling: `Patient Sex`, `PatientSex` and `patient_sex` are one name."""
+        wanted = squashed(name)
+        return next((value for key, value in self.attributes.items() if squashed(key) == wanted), None)
 
 
 @dataclass(frozen=True)

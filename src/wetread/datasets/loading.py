@@ -17,6 +17,7 @@ from wetread.datasets.layouts import (
     plain,
     sidecars,
 )
+from wetread.datasets.options import LoadOptions
 from wetread.datasets.splits import complete_splits
 from wetread.datasets.text_labels import label_from_text
 from wetread.domain import CollectionError
@@ -27,8 +28,9 @@ _PUBLISHED_LAYOUTS = (chestxray14.load, iu_xray.load, figures.load, pairs.load, 
 _LOOKALIKE_LAYOUTS = (chexpert.load, mimic_cxr.load, padchest.load)
 
 
-def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
-    """The collection in a folder or a table, with every case in a split. `phrases` go to the labeller."""
+def load_collection(path: Path, options: LoadOptions | None = None) -> Collection:
+    """The collection in a folder or a table, with every case in a split."""
+    options = options or LoadOptions()
     if not path.exists():
         raise CollectionError(f"{path}: no such file or folder")
     collection = recognised(path)
@@ -38,7 +40,7 @@ def load_collection(path: Path, phrases: Sequence[Path] = ()) -> Collection:
             "MIMIC-CXR, PadChest, images with captions or .txt reports, or a CSV or JSONL with a 'path' column"
         )
     if not any(case.findings or case.concepts for case in collection.cases):
-        label_from_text(collection, Labeller(phrases))
+        label_from_text(collection, Labeller(options.phrases))
     complete_splits(collection)
     return collection
 

@@ -21,9 +21,9 @@ def label_from_text(collection: Collection, labeller: Labeller) -> None:
         if found := labels.get(case.text):
             positive = found.positive_findings
             collection.cases[place] = (
-                replace(case, findings={name: name in positive for name in names})
+                replace(case, findings={name: name in positive for name in names}, labelled_from_text=True)
                 if are_reports
-                else replace(case, concepts=found.positive_cuis)
+                else replace(case, concepts=found.positive_cuis, labelled_from_text=True)
             )
             collection.concept_names |= {concept.cui: concept.name for concept in found.concepts}
     collection.labelled_from_text = "findings" if are_reports else "concepts"

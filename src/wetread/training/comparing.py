@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import onnx
 
-from wetread.datasets import Case, Collection
+from wetread.datasets import Case, Collection, LoadOptions
 from wetread.datasets.leaks import file_digests
 from wetread.datasets.loading import load_collection
 from wetread.domain import UsageError
@@ -71,9 +71,9 @@ class Plan:
         return dict(entries)
 
 
-def compare(data: Path, plan: Plan, folder: Path, phrases: Sequence[Path], progress: Progress) -> Iterator[Contender]:
+def compare(data: Path, plan: Plan, folder: Path, loading: LoadOptions, progress: Progress) -> Iterator[Contender]:
     """A run whose recipe and data are unchanged is not done again. One that fails does not stop the rest."""
-    entries, collection = plan.entries(), load_collection(data, phrases)
+    entries, collection = plan.entries(), load_collection(data, loading)
     cases, content = evaluating.cases_of(collection, plan.split), _fingerprint(collection)
     references = evaluating.references_of(cases)
     settings = evaluating.settings_for(collection, cases, Settings(protocol=evaluating.usual_protocol(collection)))
@@ -83,7 +83,7 @@ def compare(data: Path, plan: Plan, folder: Path, phrases: Sequence[Path], progr
             progress.say(f"== {name}, seed {seed}")
             seeded, place = msgspec.structs.replace(recipe, seed=seed), folder / "runs" / f"{_folder_name(name)}-{seed}"
             try:
-                training = _train_once(data, seeded, place, content, phrases, plan.device, progress)
+                training = _train_once(data, seeded, place, content, loading, plan.device, progress)
             except UsageError as error:
                 contender = Contender(name, error=str(error))
                 break
@@ -114,7 +114,7 @@ def _digest(*parts: object) -> str:
 
 
 def _train_once(
-    data: Path, recipe: Recipe, place: Path, content: str, phrases: Sequence[Path], device: str, progress: Progress
+    data: Path, recipe: Recipe, place: Path, content: str, loading: LoadOptions, device: str, progress: Progress
 ) -> _Trained:
     lender = bundles.read_manifest(recipe.encoder.bundle).checksums[bundles.ENCODER] if recipe.encoder.bundle else None
     fingerprint, record = _digest(recipe, content, lender), place / "trained.json"
@@ -123,7 +123,7 @@ def _train_once(
         return done
     record.unlink(missing_ok=True)
     started = monotonic()
-    run.train([data], place / "model", recipe, phrases, progress, device)
+    run.train([data], place / "model", recipe, loading, progress, device)
     return _saved(_Trained(fingerprint, monotonic() - started), record)
 
 

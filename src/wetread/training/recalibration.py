@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from wetread.datasets import Collection
+from wetread.datasets import Collection, LoadOptions
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import fitted_groups, splits_path
 from wetread.domain import CollectionError
@@ -27,10 +27,10 @@ _PUBLIC_COLLECTIONS = ("IU X-Ray", "ChestX-ray14", "ROCO", "CheXpert", "MIMIC-CX
 _LEAST_CONCEPT_CASES = 30
 
 
-def calibrate(data: Path, model: Path, output: Path, phrases: Sequence[Path], progress: Progress) -> Manifest:
+def calibrate(data: Path, model: Path, output: Path, loading: LoadOptions, progress: Progress) -> Manifest:
     check_destination(output)
     bundle = load_bundle(model, trainable=True)
-    manifest, collection = bundle.manifest, load_collection(data, phrases)
+    manifest, collection = bundle.manifest, load_collection(data, loading)
     files = usable_files([collection], None, progress)
     examples, features = encode_with(files, bundle.files[bundles.ENCODER], manifest.encoder, progress)
     triage_features = features

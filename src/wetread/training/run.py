@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from wetread.datasets import Collection
+from wetread.datasets import Collection, LoadOptions
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import save_splits, splits_path
 from wetread.domain import CollectionError, Floats, UsageError
@@ -61,12 +61,12 @@ class _Encoded:
 
 class Training:
     def __init__(
-        self, data: Sequence[Path], recipe: Recipe, phrases: Sequence[Path], progress: Progress, worker: Worker
+        self, data: Sequence[Path], recipe: Recipe, loading: LoadOptions, progress: Progress, worker: Worker
     ) -> None:
         if not data:
             raise UsageError("name at least one collection to train on")
         self._recipe, self._progress, self._worker = recipe, progress, worker
-        self._collections = [_loaded(path, phrases, progress) for path in data]
+        self._collections = [_loaded(path, loading, progress) for path in data]
         self._names = concept_names() | {cui: name for c in self._collections for cui, name in c.concept_names.items()}
         self._device = "auto" if worker.device.type == "cuda" and worker.count == 1 else "cpu"
         """For ONNX Runtime, which may lack CUDA where PyTorch has it."""
@@ -214,7 +214,7 @@ class Training:
 
 
 def train(
-    data: Sequence[Path], output: Path, recipe: Recipe, phrases: Sequence[Path], progress: Progress, device: str
+    data: Sequence[Path], output: Path, recipe: Recipe, loading: LoadOptions, progress: Progress, device: str
 ) -> None:
     check_destination(output)
     with joined(device) as worker:
@@ -225,11 +225,11 @@ def train(
             )
         if worker.count > 1 and not worker.rank:
             progress.say(f"Training on {worker.count} workers.")
-        Training(data, recipe, phrases, Progress(quiet=True) if worker.rank else progress, worker).write(output)
+        Training(data, recipe, loading, Progress(quiet=True) if worker.rank else progress, worker).write(output)
 
 
-def _loaded(path: Path, phrases: Sequence[Path], progress: Progress) -> Collection:
-    collection = load_collection(path, phrases)
+def _loaded(path: Path, loading: LoadOptions, progress: Progress) -> Collection:
+    collection = load_collection(path, loading)
     dropped = f", {len(collection.dropped)} rows dropped (see `wetread inspect`)" if collection.dropped else ""
     progress.say(f"{collection.layout}: {len(collection.cases)} cases{dropped}.")
     if collection.labelled_from_text:
