@@ -15,7 +15,24 @@ from wetread.domain.errors import (
     WetreadError,
 )
 from wetread.domain.images import Acquisition, Floats, Frame, Image, Pixels, Skipped, Study
-from wetread.domain.reading import Concept, Evidence, Finding, OperatingPoint, Reading, Report, Sentence, State, Status
+from wetread.domain.reading import (
+    Concept,
+    Correction,
+    Evidence,
+    Finding,
+    Measurement,
+    OperatingPoint,
+    Outline,
+    Priority,
+    PriorityLevel,
+    Reading,
+    Report,
+    Sentence,
+    Side,
+    State,
+    Status,
+    Zone,
+)
 
 __all__ = [
     "Acquisition",
@@ -24,20 +41,26 @@ __all__ = [
     "CollectionError",
     "Concept",
     "ConflictError",
+    "Correction",
     "Evidence",
     "Finding",
     "Floats",
     "Frame",
     "Image",
+    "Measurement",
     "MissingExtraError",
     "NotAnImageError",
     "NotFoundError",
     "OperatingPoint",
+    "Outline",
     "PeerError",
     "Pixels",
+    "Priority",
+    "PriorityLevel",
     "Reading",
     "Report",
     "Sentence",
+    "Side",
     "Skipped",
     "State",
     "Status",
@@ -46,4 +69,5 @@ __all__ = [
     "UnreadableError",
     "UsageError",
     "WetreadError",
+    "Zone",
 ]
