@@ -76,7 +76,7 @@ def evaluate(
     from wetread.evaluation import evaluating
     from wetread.evaluation.scoring import Settings, metric_list
     from wetread.model.options import Options
-    from wetread.storage.atomic import whole_file
+    from wetread.storage.outputs import output_file
     from wetread.system.progress import Progress
 
     loaded, collection = (
@@ -93,7 +93,7 @@ def evaluate(
     if html:
         from wetread.evaluation.page import render_page
 
-        with whole_file(Path(html)) as draft:
+        with output_file(Path(html), "eval") as draft:
             draft.write_text(render_page(evaluation, loaded.manifest), encoding="utf-8", errors="backslashreplace")
     return evaluation.scores
 

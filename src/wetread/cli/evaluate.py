@@ -19,7 +19,8 @@ from wetread.cli.options import (
     VocabularyFile,
     WordNet,
 )
-from wetread.cli.output import print_scores, refuse_to_overwrite
+from wetread.cli.output import print_scores
+from wetread.storage.outputs import check_output
 
 
 def evaluate(
@@ -43,7 +44,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Run a model on a split and score it, beside the best constant answer and shuffled images."""
-    refuse_to_overwrite(html, [data])
+    check_output(html, "eval", [data])
     result = wetread.api.evaluate(
         data,
         model=model,

@@ -10,8 +10,9 @@ import typer
 
 from wetread.api.arguments import load_options
 from wetread.cli.options import AsJson, Data, Phrases
-from wetread.cli.output import refuse_to_overwrite, results_to
+from wetread.cli.output import results_to
 from wetread.export.text import printable
+from wetread.storage.outputs import check_output
 
 _LABELS_SHOWN = 30
 _EXAMPLES_SHOWN = 5
@@ -28,7 +29,7 @@ def inspect(
     from wetread.datasets.loading import load_collection
     from wetread.datasets.summary import summarise
 
-    refuse_to_overwrite(save_splits, [data])
+    check_output(save_splits, "splits", [data])
     collection = load_collection(data, load_options(None, None, phrases))
     summary = summarise(collection)
     if save_splits:

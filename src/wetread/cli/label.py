@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from wetread.cli.options import Output, Phrases
-from wetread.cli.output import refuse_to_overwrite, results_to
+from wetread.cli.output import results_to
+from wetread.storage.folders import walk_files
+from wetread.storage.outputs import check_output
 
 
 def label(
@@ -25,10 +27,11 @@ def label(
     from wetread.language.labeller import Labeller
     from wetread.storage.tables import spreadsheet_safe
 
-    refuse_to_overwrite(output, [file, *(phrases or ())])
+    reports_in_folder = (path for path in walk_files(file) if path.suffix.lower() == ".txt")
+    check_output(output, "label", [*(reports_in_folder if file.is_dir() else [file]), *(phrases or ())])
     texts, labeller = load_texts(file), Labeller(phrases or ())
     reports = (labeller.label(text, name) for name, text in texts.items())
-    with results_to(output) as results:
+    with results_to(output, "label") as results:
         if format_name == "jsonl":
             writers.write_jsonl(reports, results)
         elif format_name == "csv":

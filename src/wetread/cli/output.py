@@ -3,14 +3,13 @@
 import io
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from wetread.domain import UsageError
 from wetread.export.text import printable
-from wetread.storage.atomic import whole_file
+from wetread.storage.outputs import output_file
 
 if TYPE_CHECKING:
     from wetread.model.manifest import Manifest
@@ -21,13 +20,14 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def results_to(path: Path | None, zipped_as: str | None = None) -> Iterator[TextIO]:
+def results_to(path: Path | None, command: str = "", zipped_as: str | None = None) -> Iterator[TextIO]:
+    """Open standard output, or the guarded output file of `command`."""
     if path is None or str(path) == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         yield sys.stdout
         return
-    with whole_file(path) as draft, ExitStack() as stack:
+    with output_file(path, command) as draft, ExitStack() as stack:
         if zipped_as:
             import zipfile
 
@@ -60,8 +60,3 @@ def print_bundle(manifest: "Manifest", folder: Path) -> None:
     if manifest.gives_back_text:
         print("This bundle can give back text from its training data. Share it only as you would that data.")
     say(f"wrote {folder}")
-
-
-def refuse_to_overwrite(output: Path | None, inputs: Iterable[Path]) -> None:
-    if output and output.is_file() and any(path.is_file() and path.samefile(output) for path in inputs):
-        raise UsageError(f"the output {output} is also an input; choose another name")

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from wetread.cli.output import refuse_to_overwrite
 from wetread.domain import UsageError
-from wetread.storage.atomic import whole_file
+from wetread.storage.outputs import check_output, output_file
 
 _WINDOW_HELP = (
     "stored (the default; minmax if the file has none), minmax, auto, soft-tissue, lung, bone, brain or liver."
@@ -26,14 +25,14 @@ def preview(
     ] = None,
 ) -> None:
     """Write a frame as a PNG, at its own size or as the model sees it."""
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
     from wetread.imaging.preview import preview as render
     from wetread.model.bundle import STARTER, read_manifest
 
     if output.suffix.lower() != ".png":
         raise UsageError(f"the output must be a .png file, not {output}")
-    refuse_to_overwrite(output, [file])
+    check_output(output, "preview", [file])
     encoder = read_manifest(model or STARTER).encoder
     size = encoder.size if model_view or model else None
     pixels = render(
@@ -44,5 +43,7 @@ def preview(
         enhancement=enhance or encoder.enhancement,
         gamma=encoder.gamma,
     )
-    with whole_file(output) as draft:
-        Image.fromarray(pixels).save(draft, "PNG", compress_level=3)
+    signature = PngImagePlugin.PngInfo()
+    signature.add_text("Software", "wetread")
+    with output_file(output, "preview") as draft:
+        Image.fromarray(pixels).save(draft, "PNG", compress_level=3, pnginfo=signature)

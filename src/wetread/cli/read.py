@@ -13,10 +13,11 @@ import typer
 
 import wetread.api
 from wetread.cli.options import Device, Engine, ModelFolders, Output, Point, Raw, Sources, TemplateFile
-from wetread.cli.output import refuse_to_overwrite, results_to, say
+from wetread.cli.output import results_to, say
 from wetread.domain import Reading, UsageError
 from wetread.domain.imageclef import SUBMISSION_NAME
 from wetread.export import FORMATS, writer_for
+from wetread.storage.outputs import check_output
 
 _STUDIES_WORTH_A_JOURNAL, _STUDIES_WORTH_A_BAR = 20, 200
 
@@ -47,7 +48,9 @@ def read(
     is_zip = output is not None and output.suffix.lower() == ".zip"
     if is_zip and not format_name.startswith("imageclef"):
         raise UsageError("a zip is an ImageCLEF submission: use --format imageclef-concepts or imageclef-captions")
-    write = writer_for(format_name, output, lambda: results_to(output, zipped_as=SUBMISSION_NAME if is_zip else None))
+    write = writer_for(
+        format_name, output, lambda: results_to(output, "read", zipped_as=SUBMISSION_NAME if is_zip else None)
+    )
     options = Options.given(
         operating_point=operating_point,
         explain=explain,
@@ -59,7 +62,7 @@ def read(
     )
     studies = find_studies(list(with_remote_studies(paths)), per_image=per_image)
     images = (source.name for study in studies for source in study.sources if source.kind)
-    refuse_to_overwrite(output, map(Path, chain(paths, images, [str(template)] if template else [])))
+    check_output(output, "read", map(Path, chain(paths, images, [str(template)] if template else [])))
     loaded = wetread.api.load(model, device=device)
     loaded.check(options)
     read_all = partial(read_on, engine, model=loaded, options=options)

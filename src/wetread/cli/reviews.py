@@ -19,7 +19,7 @@ def reviews(
 
     worklist = Store(store_folder(store), create=False)
     if output.suffix.lower() == ".csv":
-        with results_to(output) as results:
+        with results_to(output, "reviews") as results:
             write_reviews_csv(worklist, results)
         return
     written, expired = export_collection(worklist, output)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wetread.datasets.collection import Case, Collection, Split
-from wetread.storage.atomic import whole_file
+from wetread.storage.outputs import output_file
 from wetread.storage.tables import read_table, spreadsheet_safe
 
 VALID_SHARE = 0.1
@@ -68,7 +68,7 @@ def fitted_groups(path: Path) -> set[str]:
 
 
 def save_splits(collections: Iterable[Collection], path: Path) -> None:
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with output_file(path, "splits", private=True) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "group", "split", "held_back"])
         writer.writerows(

@@ -12,7 +12,7 @@ import msgspec
 
 from wetread.domain import Reading
 from wetread.imaging.listing import StudySources
-from wetread.storage.atomic import explained
+from wetread.storage.atomic import resolved, write_errors
 
 Read = Callable[[Iterable[StudySources]], Iterator[Reading]]
 _KEY_LENGTH = 32
@@ -53,9 +53,9 @@ class Journal:
 
 @contextmanager
 def journal_for(output: Path, settings: str) -> Iterator[Journal]:
-    target = output.resolve()
+    target = resolved(output)
     path = target.with_name(f".{target.name}.journal")
-    with explained(output):
+    with write_errors(output):
         for draft in target.parent.glob(f".{glob.escape(target.name)}.*.partial") if path.exists() else ():
             draft.unlink()
         target.parent.mkdir(parents=True, exist_ok=True)

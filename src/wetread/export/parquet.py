@@ -12,7 +12,7 @@ import pyarrow
 import pyarrow.parquet
 
 from wetread.domain import Reading
-from wetread.storage.atomic import whole_file
+from wetread.storage.outputs import output_file
 
 _ROWS_PER_GROUP = 1000
 _PLAIN = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
@@ -20,7 +20,7 @@ _PLAIN = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(),
 
 def write_parquet(readings: Iterable[Reading], path: Path) -> None:
     schema, rows = pyarrow.schema(_arrow_type(Reading)), (reading.to_dict() for reading in readings)
-    with whole_file(path) as draft, pyarrow.parquet.ParquetWriter(draft, schema) as writer:
+    with output_file(path, "read") as draft, pyarrow.parquet.ParquetWriter(draft, schema) as writer:
         while group := list(islice(rows, _ROWS_PER_GROUP)):
             writer.write_table(pyarrow.Table.from_pylist(group, schema))
 

@@ -1,4 +1,4 @@
-"""Listing the files that a user means by a folder."""
+"""Listing a folder's files, and finding the cache folder."""
 
 import os
 import re
@@ -26,6 +26,13 @@ def walk_files(folder: Path) -> Iterator[Path]:
         folders[:] = _visible(folders)
         yield from (Path(parent, name) for name in _visible(files))
     yield from (Path(error.filename) for error in unlisted)
+
+
+def cache_folder() -> Path:
+    """Return `$WETREAD_CACHE`, or else the user's cache folder for wetread."""
+    import platformdirs
+
+    return Path(os.environ.get("WETREAD_CACHE") or platformdirs.user_cache_path("wetread"))
 
 
 def _visible(names: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from wetread.evaluation import presentation
 from wetread.evaluation.comparison import compared_keys
 from wetread.evaluation.page import environment
-from wetread.storage.atomic import whole_file
+from wetread.storage.outputs import output_file
 from wetread.storage.tables import spreadsheet_safe
 
 Rows = Sequence[dict[str, Any]]
@@ -25,7 +25,7 @@ def markdown_table(rows: Rows) -> str:
 
 
 def write_comparison(rows: Rows, split: str, folder: Path) -> None:
-    with whole_file(folder / "results.csv") as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with output_file(folder / "results.csv", "compare") as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
         writer.writeheader()
         writer.writerows(row | {"name": spreadsheet_safe(row["name"])} for row in rows)
@@ -44,7 +44,7 @@ def write_comparison(rows: Rows, split: str, folder: Path) -> None:
         )
     )
     for name, text in (("results.md", markdown_table(rows) + "\n"), ("results.html", page)):
-        with whole_file(folder / name) as draft:
+        with output_file(folder / name, "compare") as draft:
             draft.write_text(text, encoding="utf-8")
 
 
