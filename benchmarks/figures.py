@@ -15,12 +15,12 @@ from PIL import Image
 import wetread
 from wetread.datasets.loading import load_collection
 from wetread.domain.concepts import SAGITTAL
-from wetread.domain.findings import IU_FINDINGS
 from wetread.evaluation.finding_scores import FindingTable
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.runs import as_run
 from wetread.evaluation.scoring import Settings, score_runs
 from wetread.imaging.listing import study_at
+from wetread.vocabulary import chest
 
 
 def show(title, result, *keys):
@@ -35,7 +35,9 @@ def show(title, result, *keys):
 
 def show_findings(title, truth, predictions, *keys):
     show(title, score_runs(truth, predictions, None, Settings(metrics=())), *keys)
-    table = FindingTable.of([item.findings for item in truth], [item.findings for item in predictions], IU_FINDINGS)
+    table = FindingTable.of(
+        [item.findings for item in truth], [item.findings for item in predictions], chest().benchmark
+    )
     for name, row in table.rows().items():
         print(f"    {name:20}", *(f"{key} {value:.3g}" for key, value in row.items() if value is not None))
 

@@ -10,8 +10,8 @@ from sklearn.metrics import f1_score
 
 import wetread
 from wetread.domain import UsageError, concepts
-from wetread.domain.findings import FINDING_CUIS, IU_FINDINGS
 from wetread.language.chexpert import CHEXPERT_COLUMNS, chexpert_row
+from wetread.vocabulary import chest
 
 MARKS = {"present": "+", "absent": "-", "uncertain": "?"}
 
@@ -143,7 +143,7 @@ def test_the_starters_drafts_read_back_as_they_were_meant(chest_film):
         # Beside hyperinflation, a draft does not deny low volumes.
         is_implied = (states["hyperinflation"], states["low_lung_volumes"]) == ("present", "absent")
         for finding in reading.findings:
-            if finding.name in IU_FINDINGS and not (finding.name == "low_lung_volumes" and is_implied):
+            if finding.name in chest().benchmark and not (finding.name == "low_lung_volumes" and is_implied):
                 assert (read_back[finding.name].state == "absent") == (finding.state == "absent"), finding.name
 
 
@@ -153,7 +153,7 @@ def test_every_finding_can_be_named():
         "aortic_change": "tortuous aorta",
         "pleural_other": "fibrothorax",
     }
-    assert all(f"+{name}" in states(wording.get(name, name.replace("_", " "))) for name in FINDING_CUIS)
+    assert all(f"+{name}" in states(wording.get(name, name.replace("_", " "))) for name in chest().cuis)
 
 
 def test_chexpert_columns_follow_its_tree():
@@ -199,6 +199,6 @@ def test_findings_agree_with_open_is_coders_outside_the_test_split(data):
     labels = {report.id: report.positive_findings for report in wetread.label(data / "iu-xray" / "indiana_reports.csv")}
     with (data / "iu-xray" / "findings.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["id"] in wanted]
-    truth = np.array([[row[name] == "1" for name in IU_FINDINGS] for row in rows])
-    found = np.array([[name in labels[row["id"][3:].split("_")[0]] for name in IU_FINDINGS] for row in rows])
+    truth = np.array([[row[name] == "1" for name in chest().benchmark] for row in rows])
+    found = np.array([[name in labels[row["id"][3:].split("_")[0]] for name in chest().benchmark] for row in rows])
     assert f1_score(truth, found, average="macro") >= 0.92

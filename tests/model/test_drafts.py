@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 import wetread
 from wetread.domain import Finding
-from wetread.domain.findings import NARROWER, STAND_INS
 from wetread.model.findings import FindingDecider
 from wetread.model.manifest import ReportStyle
 from wetread.model.writing.consensus import Consensus, grams_of, words_of
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.report import checked, write_report
+from wetread.vocabulary import chest
 
 FORBIDDEN = r"\d|xxxx|prior|previous|unchanged|stable|\b(left|right|bilateral\w*|mild\w*|moderate|severe|small|large)\b"
 SENTENCES = [
@@ -72,7 +72,9 @@ def test_the_labeller_reads_back_what_the_findings_say(draft, writer, seed, poin
             assert said.state != "present" or findings[said.name].state == "present", sentence.text
             assert said.state != "present" or findings[said.name].probability >= 0.5, sentence.text
     mentioned = wetread.label(report.findings)[0].positive_findings
-    assert {name for name, finding in findings.items() if finding.state != "absent"} - STAND_INS.keys() <= mentioned
+    assert {
+        name for name, finding in findings.items() if finding.state != "absent"
+    } - chest().stand_ins.keys() <= mentioned
 
 
 @writers
@@ -89,7 +91,9 @@ def test_nothing_is_borrowed_repeated_or_swept_away(draft, writer, seed, point):
     )
     for word in ("pneumothorax", "effusion", "cardiomegaly|enlarged heart|heart (size )?appears|heart and", "clear"):
         assert len(re.findall(word, report.findings.lower())) <= 1
-    hedged = [f for f in findings.values() if f.state == "present" and f.probability < 0.5 and f.name not in NARROWER]
+    hedged = [
+        f for f in findings.values() if f.state == "present" and f.probability < 0.5 and f.name not in chest().children
+    ]
     for finding in hedged:
         assert all("possible" in s.text.lower() for s in report.sentences if finding.name in s.supports)
 

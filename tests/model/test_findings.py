@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wetread.domain.findings import CRITICAL, NARROWER
 from wetread.model.findings import FindingDecider
+from wetread.vocabulary import chest
 
 seeds, points = st.integers(0, 10**6), st.sampled_from(["cautious", "balanced"])
 views = st.sampled_from([(1, 0), (1, 1), (0, 1), (2, 1)])
@@ -29,7 +29,7 @@ def decide(starter):
 def test_a_narrower_finding_implies_its_broader_one(decide, seed, images, point):
     findings = {finding.name: finding for finding in decide(seed, images, point)}
     rank = ["absent", "indeterminate", "present"].index
-    for broader, narrower in NARROWER.items():
+    for broader, narrower in chest().children.items():
         for name in findings.keys() & narrower:
             assert rank(findings[broader].state) >= rank(findings[name].state)
             assert findings[broader].probability >= findings[name].probability
@@ -37,7 +37,9 @@ def test_a_narrower_finding_implies_its_broader_one(decide, seed, images, point)
 
 @given(seeds, views)
 def test_the_starter_never_denies_a_pneumothorax_or_a_mass(decide, seed, images):
-    assert all(finding.state != "absent" for finding in decide(seed, images, "cautious") if finding.name in CRITICAL)
+    assert all(
+        finding.state != "absent" for finding in decide(seed, images, "cautious") if finding.name in chest().critical
+    )
 
 
 @given(seeds)

@@ -14,11 +14,11 @@ from sklearn.datasets import load_sample_images
 import wetread
 from wetread.datasets.loading import load_collection
 from wetread.domain import concepts
-from wetread.domain.findings import FINDING_CUIS
 from wetread.evaluation.labels import set_f1
 from wetread.imaging.preview import preview
 from wetread.model.bundle import Head, load_bundle
 from wetread.model.reader import Model
+from wetread.vocabulary import chest
 
 
 def read_one(source, **options):
@@ -50,7 +50,7 @@ def test_modality_is_read_from_pixels_alone_and_a_header_beats_it():
 def test_a_path_a_pil_image_and_an_array_read_alike(chest_film):
     image = Image.open(chest_film)
     first, *others = wetread.read([chest_film, image, np.asarray(image)])
-    assert {finding.name for finding in first.findings} == set(FINDING_CUIS)
+    assert {finding.name for finding in first.findings} == set(chest().cuis)
     assert [other.findings for other in others] == [first.findings] * 2
 
 

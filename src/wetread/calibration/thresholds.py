@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from wetread.calibration.rules import Decision
 from wetread.calibration.scaling import calibrated, fit_scaling
 from wetread.domain import Floats
-from wetread.domain.findings import CRITICAL
+from wetread.vocabulary import chest
 
 LEAST_CASES_TO_DENY = 30
 _SENSITIVITY = 0.90
@@ -36,7 +36,7 @@ def fit_decision(
         scaling=scaling,
         present_from=max(balanced, _LEAST_CAUTIOUS_PROBABILITY),
         balanced_from=balanced,
-        absent_below=denial_threshold(by_site, critical=finding in CRITICAL, backed=backed),
+        absent_below=denial_threshold(by_site, critical=finding in chest().critical, backed=backed),
         cases=int(truth.sum()),
     )
 

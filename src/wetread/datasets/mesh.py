@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wetread.domain.findings import with_broader
+from wetread.vocabulary import chest
 
 _TERMS = {
     "cardiomegaly": r"^cardiomegaly|^cardiac shadow/.*(enlarged|borderline)",
@@ -39,7 +39,7 @@ def mesh_findings(terms: Iterable[str]) -> dict[str, bool]:
     text = "\n".join(term.strip().lower() for term in terms)
     if text in ("", "no indexing"):
         return {}
-    return with_broader({name: bool(pattern.search(text)) for name, pattern in _PATTERNS.items()})
+    return chest().with_parents({name: bool(pattern.search(text)) for name, pattern in _PATTERNS.items()})
 
 
 def mesh_keywords(terms: Iterable[str]) -> frozenset[str]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from wetread.domain import TableError
-from wetread.domain.findings import FINDING_CUIS, NARROWER, NO_FINDING, finding_name
 from wetread.storage.tables import Row
+from wetread.vocabulary import NO_FINDING, chest
 
 _STATES: dict[str, bool | None] = {
     **dict.fromkeys(("1", "1.0", "1,0", "1e+00", "yes", "y", "true", "present"), True),
@@ -30,26 +30,26 @@ class FindingColumns:
         """A study's known findings. One positive row makes the study positive."""
         findings: dict[str, bool] = {}
         for row in rows:
-            states = {finding_name(column): _STATES[row[column].lower()] for column in self._columns}
+            states = {chest().name_of(column): _STATES[row[column].lower()] for column in self._columns}
             if "findings" in row.cells:
                 states = {name: name in _listed(row) for name in self._listed} | states
             for name, state in states.items():
                 if state is not None:
                     findings[name] = state or findings.get(name, False)
-        for broader, narrower in NARROWER.items():
+        for broader, narrower in chest().children.items():
             if broader in findings:
                 findings[broader] |= any(findings.get(name) for name in narrower)
         return findings
 
 
 def _listed(row: Row) -> set[str]:
-    return {finding_name(label) for label in re.split(r"[;|,]", row["findings"])} - {"", *NO_FINDING}
+    return {chest().name_of(label) for label in re.split(r"[;|,]", row["findings"])} - {"", *NO_FINDING}
 
 
 def _is_finding_column(column: str, rows: Sequence[Row]) -> bool:
     if column in _NOT_FINDINGS:
         return False
     odd = [row for row in rows if row[column].lower() not in _STATES]
-    if odd and (finding_name(column) in FINDING_CUIS or len(odd) * 10 <= sum(bool(row[column]) for row in rows)):
+    if odd and (chest().name_of(column) in chest().cuis or len(odd) * 10 <= sum(bool(row[column]) for row in rows)):
         raise TableError(f"{odd[0].place}: '{odd[0][column][:40]}' under {column} is not 1, 0 or empty")
     return not odd and any(row[column] for row in rows)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wetread.domain import Floats
-from wetread.domain.findings import IU_FINDINGS
 from wetread.evaluation.items import Claim
 from wetread.evaluation.labels import auc_measure, calibration_error
 from wetread.evaluation.measures import Measure, Scorecard, average, from_sums, ratio, value_of
+from wetread.vocabulary import chest
 
 Claims = Sequence[Mapping[str, Claim]]
 
@@ -91,7 +91,7 @@ def named_findings(references: Claims) -> list[str]:
 def headline_findings(references: Claims) -> list[str]:
     """IU X-Ray's twelve where the references have them all, to compare with published work; otherwise all."""
     names = named_findings(references)
-    return list(IU_FINDINGS) if set(IU_FINDINGS) <= set(names) else names
+    return list(chest().benchmark) if set(chest().benchmark) <= set(names) else names
 
 
 def add_f1(card: Scorecard, key: str, table: FindingTable, source: str) -> None:

@@ -12,9 +12,9 @@ from wetread.datasets.label_files import (
     parse_cuis,
 )
 from wetread.domain import TableError
-from wetread.domain.findings import FINDING_CUIS, NO_FINDING, finding_name
 from wetread.evaluation.items import Claim, Item
 from wetread.storage.tables import Row, find_table, read_text
+from wetread.vocabulary import NO_FINDING, chest
 
 ID_COLUMN = {"id": ("image_id", "dicom_id", "study_id", "uid", "figure_id", "image")}
 _TEXT = {"caption": (*CAPTION_COLUMN["caption"], "reports", "prediction", "reference")}
@@ -46,7 +46,7 @@ def table_items(path: Path) -> list[Item]:
         if "keywords" in cells:
             item.keywords = tuple(filter(None, map(str.strip, cells["keywords"].split(";"))))
         if finding_columns:
-            item.findings = {finding_name(name): _claim(row, name) for name in finding_columns}
+            item.findings = {chest().name_of(name): _claim(row, name) for name in finding_columns}
         items.append(item)
     return items
 
@@ -56,7 +56,7 @@ def _finding_columns(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
     others = [name for name in columns if name != "id" and name not in NO_FINDING and not CUI.fullmatch(name)]
     is_numeric = all(not row[name].strip("-.,0123456789e") for row in rows[:20] for name in others)
     is_numeric &= not {"cuis", "caption", "findings", "impression"}.intersection(columns)
-    return [name for name in others if is_numeric or finding_name(name) in FINDING_CUIS]
+    return [name for name in others if is_numeric or chest().name_of(name) in chest().cuis]
 
 
 def _claim(row: Row, column: str) -> Claim:

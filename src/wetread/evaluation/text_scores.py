@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from wetread.domain.findings import IU_FINDINGS
 from wetread.evaluation import overlap
 from wetread.evaluation.finding_scores import Claims, FindingTable, add_f1, headline_findings
 from wetread.evaluation.items import Claim, Item
@@ -13,6 +12,7 @@ from wetread.evaluation.ngrams import ORDERS, NgramScores
 from wetread.evaluation.protocols import Words
 from wetread.evaluation.wordnet import WordNet
 from wetread.language.labeller import Labeller
+from wetread.vocabulary import chest
 
 _CLAIMS = {state: Claim(state) for state in ("present", "absent", "uncertain")}
 
@@ -74,7 +74,7 @@ def add_clinical_scores(
     }
     found = [claims[text] for text in predictions]
     if truth is None:
-        table = FindingTable.of([claims[text] for text in references], found, IU_FINDINGS)
+        table = FindingTable.of([claims[text] for text in references], found, chest().benchmark)
         add_f1(card, "clinical_f1", table, "read from both texts by wetread's labeller")
     else:
         table = FindingTable.of(truth, found, headline_findings(truth))

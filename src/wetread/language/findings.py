@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from wetread.domain.findings import NARROWER
 from wetread.domain.labels import Mention
+from wetread.vocabulary import chest
 
 _STRENGTH = {"absent": 0, "uncertain": 1, "present": 2}
 
@@ -15,7 +15,7 @@ def settle(mentions: Iterable[Mention], cuis: dict[str, str | None]) -> tuple[Me
     settled: dict[str, Mention] = {}
     for mention in mentions:
         settled[mention.name] = _stronger(settled.get(mention.name), mention)
-    for broader, narrower in NARROWER.items():
+    for broader, narrower in chest().children.items():
         included = [settled[name] for name in narrower if name in settled]
         # To deny a consolidation is not to deny every opacity; only "nodule or mass" is just the sum of its parts.
         is_whole = broader == "nodule_or_mass" and len(included) == len(narrower)

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from wetread.domain import UsageError
-from wetread.domain.findings import FINDING_CUIS, finding_name
 from wetread.language.phrases import PhraseIndex, expand, keys_of
 from wetread.storage.tables import read_text
+from wetread.vocabulary import chest
 
 DATA = Path(__file__).parent / "data"
 
@@ -45,7 +45,7 @@ class _PhraseFile(msgspec.Struct, forbid_unknown_fields=True):
 class Lexicon:
     def __init__(self, site_files: Sequence[Path] = ()) -> None:
         self.index: PhraseIndex[Role] = PhraseIndex()
-        self.cuis = dict(FINDING_CUIS)
+        self.cuis = dict(chest().cuis)
         for word in (",", "and", "or", "/"):
             self.index.add([word], Role("joins", word))
         for path in (DATA / "phrases.toml", *site_files):
@@ -54,7 +54,7 @@ class Lexicon:
             except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
                 raise UsageError(f"{path}: {error}") from error
             for name, finding in lists.findings.items():
-                self.cuis[finding_name(name)] = finding.cui or self.cuis.get(finding_name(name))
+                self.cuis[chest().name_of(name)] = finding.cui or self.cuis.get(chest().name_of(name))
             for role, patterns in _roles(lists):
                 for phrase in {phrase for pattern in patterns for phrase in expand(pattern)}:
                     self.index.add(keys_of(phrase), role)
@@ -67,4 +67,4 @@ def _roles(lists: _PhraseFile) -> Iterator[tuple[Role, list[str]]]:
     yield from ((Role("severity", severity), patterns) for severity, patterns in lists.severities.items())
     for name, finding in lists.findings.items():
         for kind in ("phrases", "denials", "subjects", "abnormal"):
-            yield Role(kind, finding_name(name)), getattr(finding, kind)
+            yield Role(kind, chest().name_of(name)), getattr(finding, kind)

@@ -7,10 +7,10 @@ deviated" names no finding and still claims something. So here every word must b
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from wetread.domain.findings import BROADER, CHRONIC, FINDING_CUIS, NARROWER
 from wetread.language.assertions import SentenceReader
 from wetread.language.lexicon import Lexicon
 from wetread.language.phrases import keys_of
+from wetread.vocabulary import chest
 
 _LUNGS = ("lung_opacity", "atelectasis", "edema", "nodule_or_mass")
 _PLEURA = ("pleural_effusion", "pneumothorax")
@@ -27,7 +27,7 @@ _ORGANS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "inflated expanded aerated volumes": (_INFLATION, ()),
     "pleura pleural": (_PLEURA, ("pleural_thickening", "pleural_other")),
     "bones bony osseous skeletal": (("fracture",), ("degenerative_change",)),
-    "cardiopulmonary chest": (_ACUTE, tuple(FINDING_CUIS)),
+    "cardiopulmonary chest": (_ACUTE, tuple(chest().cuis)),
 }
 _COVERS = {key: covered for words, covered in _ORGANS.items() for key in keys_of(words)}
 _SOUND = frozenset(keys_of("normal normally unremarkable clear intact well"))
@@ -122,7 +122,7 @@ def read_statement(sentence: str, *, strict: bool = True) -> Statement | None:
         return None
 
     sweeps: set[str] = set()
-    topics = positive | {BROADER.get(name, name) for name in spelt_out & denies}
+    topics = positive | {chest().parents.get(name, name) for name in spelt_out & denies}
     words = [keys[place] for place in sorted(organs)] if is_sweeping else []
     for key in words:
         # "The lungs are normally inflated" speaks of their size alone.
@@ -131,10 +131,10 @@ def read_statement(sentence: str, *, strict: bool = True) -> Statement | None:
         needed, implied = _COVERS.get(key, ((), ()))
         denies.update(needed)
         topics.update(("lungs",) if needed == _LUNGS else () if needed == _ACUTE else needed)
-        sweeps.update(set(implied) - (CHRONIC if _ONLY_ACUTE.intersection(keys) else set()))
+        sweeps.update(set(implied) - (chest().chronic if _ONLY_ACUTE.intersection(keys) else set()))
     if "lung" in keys[:2] and "lung_opacity" in topics - positive:
         topics.add("lungs")
-    sweeps.update(narrower for name in denies for narrower in NARROWER.get(name, ()))
+    sweeps.update(narrower for name in denies for narrower in chest().children.get(name, ()))
     if not positive | denies or (strict and positive & (_UMBRELLAS | denies | sweeps)):
         return None
     return Statement(

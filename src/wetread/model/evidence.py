@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from wetread.domain import Concept, Evidence, Finding, Floats
-from wetread.domain.findings import NARROWER, STAND_INS
 from wetread.model import explaining
 from wetread.model.expert import Expert, Films, Series
+from wetread.vocabulary import chest
 
 
 def explained_findings(findings: Sequence[Finding], judged: Sequence[tuple[Expert, Films]]) -> tuple[Finding, ...]:
@@ -19,7 +19,7 @@ def explained_findings(findings: Sequence[Finding], judged: Sequence[tuple[Exper
     for expert, films in judged:
         found |= _finding_evidence(expert, films, {*sources, *sources.values()} - found.keys())
     return tuple(
-        replace(finding, evidence=found.get(name) or found.get(STAND_INS.get(name, name)))
+        replace(finding, evidence=found.get(name) or found.get(chest().stand_ins.get(name, name)))
         if (name := sources.get(finding.name))
         else finding
         for finding in findings
@@ -28,13 +28,13 @@ def explained_findings(findings: Sequence[Finding], judged: Sequence[tuple[Exper
 
 def _source(finding: Finding, by_name: dict[str, Finding]) -> str:
     """A finding that owes its probability to a narrower one shows that one's evidence."""
-    alike = (name for name in NARROWER.get(finding.name, ()) if name in by_name)
+    alike = (name for name in chest().children.get(finding.name, ()) if name in by_name)
     return next((name for name in alike if by_name[name].probability == finding.probability), finding.name)
 
 
 def _finding_evidence(expert: Expert, films: Films, wanted: set[str]) -> dict[str, Evidence]:
     names = list(expert.manifest.findings.rules)
-    wanted = wanted | {STAND_INS[name] for name in wanted & STAND_INS.keys()}
+    wanted = wanted | {chest().stand_ins[name] for name in wanted & chest().stand_ins.keys()}
     view = next(iter(films))  # The frontal film, where there is one: it is what readers look at.
     strongest = expert.finding_logits(films, view).argmax(axis=0)
     found: dict[str, Evidence] = {}

@@ -7,11 +7,11 @@ import numpy as np
 
 from wetread.calibration import Decision, FindingRule, Views, calibrated
 from wetread.domain import Finding, Floats, OperatingPoint, State
-from wetread.domain.findings import FINDING_CUIS, NARROWER, STAND_INS
 from wetread.model.concepts import rounded
+from wetread.vocabulary import chest
 
 _FULLEST_FIRST: tuple[Views, ...] = ("both", "frontal", "lateral")
-_REPORT_ORDER = {name: place for place, name in enumerate(FINDING_CUIS)}
+_REPORT_ORDER = {name: place for place, name in enumerate(chest().cuis)}
 
 
 def view_scores(frontal: Floats, lateral: Floats, lateral_weights: Floats) -> dict[Views, Floats]:
@@ -49,7 +49,7 @@ class FindingDecider:
                 continue
             state = _balanced(*judged[0]) if operating_point == "balanced" else _cautious(judged, may_deny)
             findings[name] = Finding(
-                name=name, cui=FINDING_CUIS.get(name), state=state, probability=rounded(judged[0][1])
+                name=name, cui=chest().cuis.get(name), state=state, probability=rounded(judged[0][1])
             )
         return consistent(findings, operating_point)
 
@@ -79,7 +79,7 @@ def _cautious(judged: list[tuple[Decision, float]], may_deny: bool) -> State:
 
 def _apply_hierarchy(findings: dict[str, Finding], operating_point: OperatingPoint) -> None:
     """A broader finding is at least as likely as what it includes, and to deny it is to deny all of that."""
-    for broader, narrower in NARROWER.items():
+    for broader, narrower in chest().children.items():
         if broader in findings:
             family = [findings[name] for name in (broader, *narrower) if name in findings]
             states = {finding.state for finding in family}
@@ -95,9 +95,9 @@ def _apply_hierarchy(findings: dict[str, Finding], operating_point: OperatingPoi
 
 
 def _add_stand_ins(findings: dict[str, Finding], operating_point: OperatingPoint) -> None:
-    for name, nearest in STAND_INS.items():
+    for name, nearest in chest().stand_ins.items():
         if name not in findings and (finding := findings.get(nearest)):
             # The threshold was measured on the nearest finding, so it cannot clear this one.
             unproven = finding.state == "absent" and operating_point == "cautious"
             state = "indeterminate" if unproven else finding.state
-            findings[name] = replace(finding, name=name, cui=FINDING_CUIS[name], state=state)
+            findings[name] = replace(finding, name=name, cui=chest().cuis[name], state=state)

@@ -12,7 +12,6 @@ import numpy as np
 from wetread.calibration import sigmoid
 from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study, UsageError
 from wetread.domain.concepts import CHEST
-from wetread.domain.findings import RELATED_CUIS
 from wetread.imaging.listing import Input, StudySources, each_input, find_studies
 from wetread.imaging.studies import load_study
 from wetread.model import evidence, technique, triage
@@ -25,6 +24,7 @@ from wetread.model.writing.caption import Subject
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.writer import Impressed, Writer
 from wetread.system.parallel import ordered_map
+from wetread.vocabulary import chest
 
 _NOT_RADIOLOGY = "not a radiology image: it looks like a photograph, a document or a graphic"
 
@@ -158,7 +158,7 @@ def _unread(study: Study) -> Reading:
 
 def _denied_cuis(findings: Sequence[Finding]) -> set[str | None]:
     absent = (finding for finding in findings if finding.state == "absent")
-    return {cui for finding in absent for cui in (finding.cui, *RELATED_CUIS.get(finding.name, ()))}
+    return {cui for finding in absent for cui in (finding.cui, *chest()[finding.name].related_cuis)}
 
 
 def _by_series(images: Sequence[Image]) -> list[list[Image]]:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from wetread.domain import ConflictError, UsageError
-from wetread.domain.findings import NARROWER, with_broader
 from wetread.serve.store import Store
 from wetread.storage.atomic import whole_folder
 from wetread.storage.tables import spreadsheet_safe
+from wetread.vocabulary import chest
 
 _TABLE = "reviews.jsonl"
 
@@ -45,7 +45,7 @@ def save_review(
         known = {finding["name"] for finding in json.loads(study["reading"])["findings"]}
         if unknown := sorted(verdicts.keys() - known):
             raise UsageError(f"this study's reading has no finding '{unknown[0][:40]}'")
-        for broader, narrower in NARROWER.items():
+        for broader, narrower in chest().children.items():
             if verdicts.get(broader) is False and (kept := [name for name in narrower if verdicts.get(name)]):
                 raise UsageError(f"{kept[0]} is accepted, but {broader}, which includes it, is rejected")
         row = key, version + 1, revision, reviewer, time.time(), json.dumps(verdicts), findings, impression
@@ -93,8 +93,8 @@ def _exported(store: Store, study: Any, review: dict[str, Any], folder: Path) ->
     used = [paths[name] for name in dict.fromkeys(frame["file"] for frame in reading["frames"])] or list(paths.values())
     for path in used:
         shutil.copyfile(path, folder / "images" / path.name)
-    verdicts = with_broader(review["verdicts"])
-    for broader, narrower in NARROWER.items():
+    verdicts = chest().with_parents(review["verdicts"])
+    for broader, narrower in chest().children.items():
         verdicts |= dict.fromkeys(narrower, False) if verdicts.get(broader) is False else {}
     return {
         "id": study["key"],

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from wetread.domain import Reading, UnreadableError
-from wetread.domain.findings import BROADER, CHRONIC, STAND_INS
 from wetread.imaging.listing import StudySources
 from wetread.imaging.studies import slice_order
 from wetread.model.options import Options
 from wetread.model.reader import Examined, Model
 from wetread.search.finder import Hit, Index
 from wetread.serve.store import Store
+from wetread.vocabulary import chest
 
 _CHRONIC_WEIGHT = 0.5
 
@@ -69,8 +69,12 @@ class Service:
 
 def priority(reading: Reading) -> float:
     """How likely the study is to be abnormal, with chronic findings at half weight, plus 1 for a pneumothorax."""
-    own = (finding for finding in reading.findings if finding.name not in STAND_INS)
-    chances = [f.probability * (_CHRONIC_WEIGHT if f.name in CHRONIC else 1) for f in own if f.name not in BROADER]
+    own = (finding for finding in reading.findings if finding.name not in chest().stand_ins)
+    chances = [
+        f.probability * (_CHRONIC_WEIGHT if f.name in chest().chronic else 1)
+        for f in own
+        if f.name not in chest().parents
+    ]
     is_urgent = any(finding.state == "present" for finding in reading.findings if finding.name == "pneumothorax")
     return round(float(1 - np.prod(1 - np.array(chances))), 4) + is_urgent
 
@@ -84,7 +88,7 @@ def _summary(reading: Reading, study: StudySources) -> dict[str, Any]:
         "title": ", ".join(filter(None, known_as)) or reading.id,
         "status": reading.status,
         "text": reading.caption_sentences[0].text if reading.caption_sentences else reading.reason,
-        "present": [finding.name for finding in present if finding.name not in STAND_INS],
+        "present": [finding.name for finding in present if finding.name not in chest().stand_ins],
         "is_limited": bool(reading.technique),
     }
 

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from wetread.domain import Evidence, NotFoundError
-from wetread.domain.findings import NARROWER
 from wetread.export.pictures import encoded, frame_picture, overlay
 from wetread.imaging.listing import StudySources, find_studies
 from wetread.imaging.windows import check_window_name
@@ -19,6 +18,7 @@ from wetread.serve import reviews
 from wetread.serve.reading_routes import Count
 from wetread.serve.service import Service
 from wetread.serve.uploads import UPLOAD_SCHEMA, uploaded
+from wetread.vocabulary import chest
 
 _VIEWER_SIDE, _OVERLAY_SIDE = 2048, 1024
 Text = Annotated[str, Field(max_length=20_000)]
@@ -72,7 +72,7 @@ def worklist_routes(service: Service) -> APIRouter:
             "revision": row["read_revision"],
             "reading": json.loads(row["reading"]),
             "pictures": _pictures(row),
-            "includes": NARROWER,
+            "includes": chest().children,
             "review": reviews.latest_review(store, key),
         }
 

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from wetread.domain import Floats
-from wetread.domain.findings import BROADER
 from wetread.imaging.listing import study_at
 from wetread.imaging.studies import load_study
 from wetread.model import explaining
@@ -16,6 +15,7 @@ from wetread.model.encoder import Encoder
 from wetread.model.explaining import GRID
 from wetread.system.parallel import ordered_map
 from wetread.training.examples import File
+from wetread.vocabulary import chest
 
 _LEAST_BOXES = 20
 _MOST_IMAGES = 5000
@@ -68,7 +68,7 @@ def boxed_findings(files: Sequence[File], encoder: Encoder, head: Head, names: S
         inside: dict[str, Floats] = {}
         for box in file.boxes:
             cover = np.outer(_overlap(down, box.y, box.height), _overlap(across, box.x, box.width))
-            family = (box.finding, BROADER.get(box.finding, box.finding))
+            family = (box.finding, chest().parents.get(box.finding, box.finding))
             inside |= {name: np.maximum(inside.get(name, 0), cover) for name in family}
         return [
             Boxed(name, file.case.group, sight.details, maps[names.index(name)], cover)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from wetread.calibration import Decision, FindingRule, Views, fit_decision, fit_scaling
 from wetread.domain import Acquisition, Floats
 from wetread.domain.concepts import is_facet
-from wetread.domain.findings import NARROWER
 from wetread.evaluation.labels import roc_auc, set_f1
 from wetread.model.concepts import ConceptChooser
 from wetread.model.findings import view_scores
@@ -17,6 +16,7 @@ from wetread.model.manifest import Choice, Findings, Vocabulary
 from wetread.model.triage import RADIOLOGY, Impression, finding_view
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import Targets, tagged
+from wetread.vocabulary import chest
 
 _LATERAL_WEIGHT = 0.4
 _CASES_FOR_FULL_LATERAL_WEIGHT = 40
@@ -101,7 +101,7 @@ def calibrate_findings(
         for frontal, lateral in [[[row for row in rows if views[row] == view] for view in ("frontal", "lateral")]]
     ]
 
-    backed = {name for broader in previous for name in NARROWER.get(broader, ())}
+    backed = {name for broader in previous for name in chest().children.get(broader, ())}
     rules, figures = dict(previous), {}
     for column, (name, rule) in enumerate(previous.items()):
         if not any(name in file.case.findings for file, _ in studies):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Urgency = Literal["urgent", "acute", "chronic", "normal"]
 """`urgent` makes a study's priority high, `acute` keeps it from being low, and `normal` marks a healthy class."""
@@ -72,11 +72,11 @@ class FindingType(Entry, frozen=True, kw_only=True):
     """A whole sentence that denies it, where "No ..." will not do."""
     look_at: str = ""
     """Where to check for it when the model cannot say where it is."""
-    zones: dict[Literal["upper", "middle", "lower"], str] = {}
+    zones: dict[Literal["upper", "middle", "lower"], str] = field(default_factory=dict)
     """Its own words for zones, such as "apical"."""
-    severities: dict[Literal["mild", "moderate", "severe"], str] = {}
+    severities: dict[Literal["mild", "moderate", "severe"], str] = field(default_factory=dict)
     """Its word for each severity. Without any, a draft does not grade it."""
-    kinds: dict[str, str] = {}
+    kinds: dict[str, str] = field(default_factory=dict)
     """The noun phrase for each of its kinds, such as the kinds of device."""
     umbrella: bool = False
     """Whether it covers several things, so that another patient's sentence about it may be false of this one."""

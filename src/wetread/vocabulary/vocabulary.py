@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
+from msgspec import field
 from msgspec.structs import replace
 
 from wetread.domain.concepts import FACETS
@@ -24,7 +25,7 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
     name: str = ""
     region: str | None = None
     """The body region that it applies to, such as "chest"; None for whatever its model was trained on."""
-    findings: dict[str, FindingType] = {}
+    findings: dict[str, FindingType] = field(default_factory=dict)
     """By name, in the order in which a reading lists them."""
     exclusive: tuple[tuple[str, ...], ...] = ()
     """Groups of classes of which exactly one is true."""
@@ -32,10 +33,10 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
     """The findings that published scores are averaged over."""
     priority_findings: tuple[str, ...] = ()
     """The findings whose joint probability ranks a study. The default is every urgent or acute one."""
-    organs: dict[str, Organ] = {}
+    organs: dict[str, Organ] = field(default_factory=dict)
     """In the order in which a draft takes them."""
-    measurements: dict[str, Measure] = {}
-    normal_phrases: dict[str, NormalPhrase] = {}
+    measurements: dict[str, Measure] = field(default_factory=dict)
+    normal_phrases: dict[str, NormalPhrase] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     """Phrases that look like a finding and are none."""
     nouns: tuple[str, ...] = ()

@@ -5,8 +5,8 @@ from pathlib import Path
 from wetread.datasets.collection import CaseImage
 from wetread.domain import Acquisition, TableError
 from wetread.domain.concepts import AP, CHEST, PA, SAGITTAL, XRAY
-from wetread.domain.findings import NARROWER, with_broader
 from wetread.storage.tables import Row
+from wetread.vocabulary import chest
 
 CHEXPERT_LABELS = (
     *("enlarged_cardiomediastinum", "cardiomegaly", "lung_opacity", "lung_lesion", "edema", "consolidation"),
@@ -28,7 +28,7 @@ def chexpert_findings(row: Row) -> dict[str, bool]:
         if cell not in _STATES:
             raise TableError(f"{row.place}: '{row[name][:40]}' under {name} is not 1, 0, -1 or empty")
         states[name] = _STATES[cell]
-    for broader, narrower in NARROWER.items():
+    for broader, narrower in chest().children.items():
         if states.get(broader) is False and any(states.get(name, False) is None for name in narrower):
             states[broader] = None
-    return with_broader({name: state for name, state in states.items() if state is not None})
+    return chest().with_parents({name: state for name, state in states.items() if state is not None})

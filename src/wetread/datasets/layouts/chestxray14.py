@@ -4,8 +4,8 @@ from wetread.datasets.collection import Box, Case, CaseImage, Collection, Split
 from wetread.datasets.inventory import Inventory, image_key
 from wetread.domain import Acquisition, TableError
 from wetread.domain.concepts import AP, CHEST, PA, XRAY
-from wetread.domain.findings import NARROWER, NO_FINDING, finding_name
 from wetread.storage.tables import Row, read_table, read_text
+from wetread.vocabulary import NO_FINDING, chest
 
 _LABELS = (
     *("atelectasis", "cardiomegaly", "consolidation", "edema", "emphysema", "fibrosis", "hernia", "infiltration"),
@@ -33,12 +33,12 @@ def load(inventory: Inventory) -> Collection | None:
     for row in read_table(tables[-1], {"image_index": (), "finding_labels": (), "patient_id": ()}):
         name = row["image_index"]
         case_id = name.rsplit(".", 1)[0]
-        labels = {finding_name(label) for label in row["finding_labels"].split("|")}
+        labels = {chest().name_of(label) for label in row["finding_labels"].split("|")}
         if not labels <= {*_LABELS, *NO_FINDING}:
             collection.drop(case_id, "a label is empty or not one of ChestX-ray14's")
             continue
         findings = {label: label in labels for label in _LABELS}
-        findings |= {broader: not labels.isdisjoint(NARROWER[broader]) for broader in _BROADER}
+        findings |= {broader: not labels.isdisjoint(chest().children[broader]) for broader in _BROADER}
         path = inventory.image(name)
         view = {"AP": AP, "PA": PA}.get(row["view_position"].upper())
         collection.add(
@@ -73,7 +73,7 @@ def _boxes(inventory: Inventory) -> dict[str, tuple[Box, ...]]:
         if not all(0 <= share <= 1 for share in place):
             raise TableError(f"{row.place}: the box does not lie within {_BOXED_SIDE} pixels")
         key = image_key(row["image_index"])
-        boxes[key] = (*boxes.get(key, ()), Box(finding_name(row["finding_label"]), *place))
+        boxes[key] = (*boxes.get(key, ()), Box(chest().name_of(row["finding_label"]), *place))
     return boxes
 
 

@@ -7,8 +7,8 @@ from wetread.datasets.collection import Case, Collection
 from wetread.datasets.inventory import Inventory
 from wetread.datasets.label_files import CUI
 from wetread.datasets.layouts.chest_labels import chest_film
-from wetread.domain.findings import with_broader
 from wetread.storage.tables import Row, read_table
+from wetread.vocabulary import chest
 
 _LABELS = {
     "cardiomegaly": "cardiomegaly",
@@ -62,7 +62,7 @@ def load(inventory: Inventory) -> Collection | None:
             id=study,
             group=f"padchest:{rows[0]['patientid']}",
             images=images,
-            findings=with_broader(findings),
+            findings=chest().with_parents(findings),
             concepts=frozenset(cui.upper() for row in rows for cui in CUI.findall(row["labelcuis"])),
         )
         collection.add(case)

@@ -10,11 +10,11 @@ from PIL import ImageDraw
 from pydicom import Dataset
 
 from wetread.domain import Concept, Finding, Frame, Reading
-from wetread.domain.findings import STAND_INS
 from wetread.export.codes import RESEARCH_NOTE
 from wetread.export.dicom.common import Earlier, finished, identity
 from wetread.export.origin import Origin, dataset_of
 from wetread.export.pictures import Locate, frame_picture, overlay
+from wetread.vocabulary import chest
 
 _OVERLAY_SIDE, _SOURCE_SIDE, _NARROWEST = 1024, 4096, 512
 _MOST_MARKS = 3
@@ -31,7 +31,7 @@ def source_captures(origin: Origin, locate: Locate) -> Iterator[Dataset]:
 def overlay_capture(reading: Reading, origin: Origin, locate: Locate, earlier: Sequence[Earlier]) -> Iterator[Dataset]:
     """Of the likeliest present findings; or else of the likeliest open one; or else of the likeliest concept."""
     findings = sorted(
-        (f for f in reading.findings if f.name not in STAND_INS), key=lambda finding: -finding.probability
+        (f for f in reading.findings if f.name not in chest().stand_ins), key=lambda finding: -finding.probability
     )
     labels: list[Finding | Concept] = [*findings, *reading.concepts]
     explained = [(label, label.evidence) for label in labels if label.evidence]

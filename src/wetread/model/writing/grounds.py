@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from wetread.domain import Finding, State
-from wetread.domain.findings import FINDING_CUIS, NARROWER, STAND_INS
 from wetread.language.statements import Statement
+from wetread.vocabulary import chest
 
 POSSIBLE_BELOW = 0.5
 
@@ -25,7 +25,7 @@ class Grounds:
         if self._not_absent & {"nodule_or_mass", "nodule", "mass"} == {"nodule_or_mass"}:
             self._absent -= {"nodule", "mass"}
         # Nothing says where in the chest a site's own finding lies, so it may belie any "normal".
-        self._has_own_finding = bool(self._not_absent - FINDING_CUIS.keys())
+        self._has_own_finding = bool(self._not_absent - chest().cuis.keys())
         self._spoken = self._fold()
 
     def names(self, state: State) -> tuple[str, ...]:
@@ -60,10 +60,10 @@ class Grounds:
         def fold(name: str, into: str) -> None:
             speaks_for[into] += speaks_for.pop(name)
 
-        for name, nearest in STAND_INS.items():
+        for name, nearest in chest().stand_ins.items():
             if name in by_name and nearest in by_name and by_name[name].state == by_name[nearest].state:
                 fold(name, into=nearest)
-        for broader, narrower in NARROWER.items():
+        for broader, narrower in chest().children.items():
             if (finding := by_name.get(broader)) is None:
                 continue
             alike = [by_name[name] for name in narrower if name in by_name and by_name[name].state == finding.state]

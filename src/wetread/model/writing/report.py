@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from wetread.domain import Clinical, Report, Sentence
-from wetread.domain.findings import FINDING_CUIS
 from wetread.language.sections import split_sections
 from wetread.language.statements import read_statement
 from wetread.model.manifest import ReportStyle
 from wetread.model.writing import wording
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.template import Template
+from wetread.vocabulary import chest
 
-_USUAL_PLACES = {name: place / len(FINDING_CUIS) for place, name in enumerate(FINDING_CUIS)}
+_USUAL_PLACES = {name: place / len(chest().cuis) for place, name in enumerate(chest().cuis)}
 _SYSTEMS = (
     ("cardiomegaly", "enlarged_cardiomediastinum", "aortic_change", "hernia"),
     (

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from wetread.domain import Clinical, Report, Sentence, UsageError
-from wetread.domain.findings import BROADER, FINDING_CUIS
 from wetread.language.statements import read_statement
 from wetread.model.writing.grounds import Grounds, is_hedged
 from wetread.storage.tables import read_text
+from wetread.vocabulary import chest
 
 Part = Literal["history", "technique", "findings", "impression", "advice"]
 _UNCHECKED = ("Warning", "This text was not checked against the findings, and may be false.")
@@ -85,7 +85,7 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def check_names(self, known: Iterable[str]) -> None:
-        if unknown := sorted(self.findings.keys() - {*known, *FINDING_CUIS}):
+        if unknown := sorted(self.findings.keys() - {*known, *chest().cuis}):
             raise UsageError(f"the template names the finding '{unknown[0]}', which the model does not know")
 
 
@@ -112,7 +112,7 @@ def _problems(template: Template) -> Iterator[str]:
         if read_statement(section.text, strict=False):
             yield f"the fixed text of '{section.title}' speaks of findings, and would do so whatever the image shows"
     for name, own in template.findings.items():
-        family = {name, BROADER.get(name, name)}
+        family = {name, chest().parents.get(name, name)}
         for key, text in msgspec.structs.asdict(own).items():
             if (said := read_statement(text, strict=False)) is None:
                 continue

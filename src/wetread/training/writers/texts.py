@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from wetread.datasets import Case
 from wetread.domain import Floats
-from wetread.domain.findings import NARROWER
 from wetread.language.sections import split_sections
 from wetread.model.writing.report import sentences_of
 from wetread.model.writing.wording import as_sentence, phrase_of
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import LEAST_GROUPS
+from wetread.vocabulary import chest
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -57,7 +57,7 @@ def written_cases(examples: Examples, is_lateral: NDArray[np.bool_], *, from_lab
 
 def label_caption(case: Case) -> list[str]:
     found = [name for name, is_found in case.findings.items() if is_found]
-    narrowest = [name for name in found if set(found).isdisjoint(NARROWER.get(name, ()))]
+    narrowest = [name for name in found if set(found).isdisjoint(chest().children.get(name, ()))]
     return [as_sentence(phrase_of(name)) for name in narrowest] or ["No finding."] * bool(case.findings)
 
 
