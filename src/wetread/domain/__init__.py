@@ -14,7 +14,8 @@ from wetread.domain.errors import (
     UsageError,
     WetreadError,
 )
-from wetread.domain.images import Acquisition, Floats, Frame, Image, Pixels, Skipped, Study
+from wetread.domain.images import Acquisition, Floats, Frame, Image, Orientation, Pixels, Skipped, Study
+from wetread.domain.patients import Patient
 from wetread.domain.reading import (
     Concept,
     Correction,
@@ -52,7 +53,9 @@ __all__ = [
     "NotAnImageError",
     "NotFoundError",
     "OperatingPoint",
+    "Orientation",
     "Outline",
+    "Patient",
     "PeerError",
     "Pixels",
     "Priority",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 from wetread.domain.clinical import Clinical
+from wetread.domain.patients import Patient
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,24 +17,65 @@ Pixels: TypeAlias = "NDArray[np.uint8]"
 
 Floats: TypeAlias = "NDArray[np.floating]"
 
+# The directions at the right and bottom edges of a mirrored frontal view, in each of its four rotations.
+_MIRRORED = (("R", "F"), ("F", "L"), ("L", "H"), ("H", "R"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Orientation:
+    """How the patient lies in the stored pixels, according to the header.
+
+    Directions are DICOM's: L(eft), R(ight), H(ead), F(oot), A(nterior) and P(osterior), or empty where unknown.
+    A frontal view is conventionally shown with the patient's left on the right and the feet at the bottom.
+
+    >>> mirrored = Orientation(right="R", down="F")
+    >>> mirrored.is_mirrored, mirrored.quarter_turns
+    (True, 0)
+    """
+
+    right: str = ""
+    """The patient's direction at the image's right edge."""
+    down: str = ""
+    """The patient's direction at the image's bottom edge."""
+    is_flipped: bool = False
+    """FieldOfViewHorizontalFlip: the device flipped the detector's image. That is how it hangs a PA view the usual
+    way, so on its own it does not mean that the image is mirrored."""
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether this is a frontal view that, once upright, has the patient's left on the left."""
+        return (self.right, self.down) in _MIRRORED
+
+    @property
+    def quarter_turns(self) -> int:
+        """How many anticlockwise quarter turns (as `numpy.rot90` counts them) bring the head to the top."""
+        if self.down in ("F", "H"):
+            return 0 if self.down == "F" else 2
+        return {"H": 1, "F": 3}.get(self.right, 0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Acquisition:
-    """What a file says of itself. Modality, region and view are CUIs, or None where it does not say."""
+    """What a file's header says about its image. Modality, region and view are CUIs, or None where it does not say."""
 
     modality: str | None = None
     region: str | None = None
     view: str | None = None
     is_volume: bool = False
-    """One slice or frame among many, which cannot speak for the rest."""
+    """One slice or frame among many, so that what it does not show cannot be ruled out."""
     from_scanner: bool = False
     """A CT, MR, nuclear or ultrasound scanner's own object, not a screen capture."""
     is_animal: bool = False
+    spacing: tuple[float, float] | None = None
+    """The width and height of a source pixel, in millimetres."""
+    orientation: Orientation = Orientation()
+    limitations: tuple[str, ...] = ()
+    """Why this image cannot rule a finding out, each as a clause of the technique note."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    """Which picture of which file. Frames count from 0."""
+    """One frame of one file. Frames count from 0."""
 
     file: str
     frame: int = 0
@@ -42,11 +84,22 @@ class Frame:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Image:
+    """A decoded frame. Its pixels are as stored: `orientation` says how they should be turned or mirrored."""
+
     source: Frame
     pixels: Pixels
     acquisition: Acquisition = Acquisition()
     size: tuple[int, int] | None = None
-    """The source's width and height, of which `pixels` may be a reduction."""
+    """The source's width and height. `pixels` may be a smaller copy."""
+
+    @property
+    def spacing(self) -> tuple[float, float] | None:
+        """The width and height of a source pixel, in millimetres, if the file gives them."""
+        return self.acquisition.spacing
+
+    @property
+    def orientation(self) -> Orientation:
+        return self.acquisition.orientation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +109,21 @@ class Skipped:
     file: str
     reason: str
     failed: bool = False
+    """True if it should have been read and could not be; False if it is no image to read."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    """One patient's images, decoded and ready to read."""
+
     id: str
     files: tuple[str, ...]
     images: tuple[Image, ...]
     skipped: tuple[Skipped, ...] = ()
     clinical: Clinical = Clinical()
+    patient: Patient = field(default_factory=Patient)
+    accession_number: str = ""
+    date: str = ""
+    """YYYYMMDD, or empty."""
+    limitations: tuple[str, ...] = ()
+    """Why the study cannot rule a finding out, each as a clause of the technique note."""

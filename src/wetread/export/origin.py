@@ -15,7 +15,7 @@ from pydicom.uid import SecondaryCaptureImageStorage
 from wetread.domain import Frame, Reading
 from wetread.export.pictures import Locate
 from wetread.imaging.dicom.files import open_dataset, parsing, text_of
-from wetread.imaging.dicom.header import frame_count
+from wetread.imaging.dicom.geometry import frame_count
 from wetread.imaging.sources import identify
 
 VERSION = version("wetread")

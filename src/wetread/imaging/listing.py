@@ -4,11 +4,12 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from wetread.domain import TableError, UsageError
+from wetread.imaging.identity import PART_MAY_BE_MISSING, may_be_one_patient, split_by_patient
 from wetread.imaging.sources import Content, Source, identify
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table
@@ -29,23 +30,28 @@ PATH_COLUMN = {"path": ("image_path", "file_path", "filepath", "file", "filename
 
 @dataclass(frozen=True)
 class StudySources:
+    """The files of one study, before any is decoded."""
+
     id: str
     sources: tuple[Source, ...]
     is_named_by_file: bool = False
+    limitations: tuple[str, ...] = field(default=(), kw_only=True)
+    """Why these files may not be the whole study, each as a clause of the technique note."""
 
     def identity(self) -> str:
-        """The same whenever the study is met again."""
+        """Return a key that is the same each time that this study is found."""
         header = self.sources[0].header if self.sources else None
         if header and header.study == self.id:
-            return f"{header.study} {header.patient}"
+            patient = header.patient
+            return f"{header.study} {patient.id or patient.name + patient.birth_date + patient.sex}"
         return min((os.path.realpath(source.name) for source in self.sources), default=self.id)
 
     def contents(self) -> list[Any]:
-        """Another whenever its files change."""
+        """Return a change token: each file's name, size and modification time."""
         return [(source.name, source.stamp) for source in self.sources]
 
     def opened(self) -> "AbstractContextManager[StudySources]":
-        """A study that lies elsewhere fetches its files for as long as they are needed."""
+        """Give the study with its files on this disk. A remote study fetches them, and deletes them on exit."""
         return nullcontext(self)
 
 
@@ -66,27 +72,44 @@ def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[St
     if paths and len(paths) == len(inputs) and not any(os.path.lexists(path) for path in paths):
         raise UsageError(f"{paths[0]}: no such file or folder")
     groups: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
-    for listed_id, source in _sources(given):
+    for listed, source in _sources(given):
         identity = os.path.realpath(source.content) if isinstance(source.content, Path) else source.name
         key: tuple[str, ...] = ("file", identity if per_image else os.path.abspath(source.name))  # noqa: PTH100
-        if listed_id and not per_image:
-            key = ("table", listed_id)
+        if listed and not per_image:
+            key = ("table", *listed)
         elif source.header and source.header.study and not per_image:
-            # Careless anonymisers give many patients one study UID.
-            key = ("dicom", source.header.study, source.header.patient)
+            key = ("dicom", source.header.study)
         groups[key].setdefault(identity, source)
     if not groups and not ready:
         raise UsageError("found no files to read")
-    studies = [
-        StudySources(_stem(sources[0].name) if kind == "file" else name, sources, is_named_by_file=kind == "file")
-        for (kind, name, *_), group in groups.items()
-        for sources in [tuple(group.values())]
-    ]
+    studies = []
+    for (kind, name, *_), group in groups.items():
+        sources = tuple(group.values())
+        if kind == "dicom":  # Careless anonymisers give many patients one study UID.
+            studies += split_study(StudySources(name, sources))
+        elif kind == "table":  # If its files disagree on the patient, `load_study` refuses it under the user's id.
+            studies.append(StudySources(name, sources))
+        else:
+            studies.append(StudySources(_stem(sources[0].name), sources, is_named_by_file=True))
     return [*_with_distinct_ids(studies, paths), *ready]
 
 
+def split_study(study: StudySources) -> list[StudySources]:
+    """Split a study into one per patient, all under its id. A study whose headers agree comes back whole.
+
+    Where two parts may be one patient's after all, as with one ID and a misspelt name, both get a limitation.
+    """
+    parts = split_by_patient(study.sources)
+    if len(parts) <= 1:
+        return [study]
+    return [
+        replace(study, sources=part, limitations=study.limitations + ((PART_MAY_BE_MISSING,) if is_doubtful else ()))
+        for part, is_doubtful in zip(parts, may_be_one_patient(parts), strict=True)
+    ]
+
+
 def study_at(study_id: str, paths: Iterable[Path]) -> StudySources:
-    """These files and folders as one study, whatever their headers say."""
+    """Take these files and folders as one study. `load_study` refuses it if they disagree on the patient."""
     return StudySources(study_id, tuple(source for path in paths for source in _sources_at(path)))
 
 
@@ -95,7 +118,8 @@ def _sources_at(path: Path) -> Iterator[Source]:
         yield identify(file, str(file))
 
 
-def _sources(inputs: "Sequence[Content | Named]") -> Iterator[tuple[str | None, Source]]:
+def _sources(inputs: "Sequence[Content | Named]") -> Iterator[tuple[tuple[str, str] | None, Source]]:
+    """Yield each file, with its id and its table if a table lists it. The same id in two tables is two studies."""
     columns = {**ID_COLUMN, **PATH_COLUMN}
     # Among many inputs, as from `folder/*`, some other table is a foreign file and must not stop the batch.
     table_rows = read_table if len(inputs) == 1 else find_table
@@ -111,7 +135,8 @@ def _sources(inputs: "Sequence[Content | Named]") -> Iterator[tuple[str | None, 
                 if not row["id"] or not row["path"]:
                     raise TableError(f"{row.place}: a row needs both an id and a path")
                 path = local_path(row["path"], item)
-                yield from ((row["id"], source) for source in list(_sources_at(path)) or [identify(path, str(path))])
+                listed = row["id"], os.path.realpath(item)
+                yield from ((listed, source) for source in list(_sources_at(path)) or [identify(path, str(path))])
         else:
             yield from ((None, source) for source in _sources_at(item))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import stat
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -70,16 +71,20 @@ class Source:
             raise _cannot_open(error) from error
 
 
-def identify(content: Content, name: str) -> Source:
-    """The source, with its DICOM header if it has one, or with the reason why it cannot be read."""
+def identify(content: Content, name: str, keywords: Sequence[str] = ()) -> Source:
+    """Find what kind of file this is and read its DICOM header, if any, without decoding a pixel.
+
+    A file that cannot be read comes back with a `problem`. `keywords` names more attributes for `header.values`.
+    """
     try:
         kind = _kind(content)
         if kind != "DICOM":
             return Source(name, content, kind)
         from wetread.imaging.dicom.header import read_header
 
-        header = read_header(content)  # type: ignore[arg-type]
-        problem = Skipped(file=name, reason=header.not_an_image) if header.not_an_image else None
+        header = read_header(content, keywords)  # type: ignore[arg-type]
+        reason = header.damage or header.not_an_image
+        problem = Skipped(file=name, reason=reason, failed=bool(header.damage)) if reason else None
         return Source(name, content, kind, header, problem)
     except (UnreadableError, NotAnImageError) as error:
         failed = isinstance(error, UnreadableError)

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from wetread.domain import Clinical, Frame, Image, Skipped, Study, UnreadableError
+from wetread.domain import Clinical, Frame, Image, Patient, Skipped, Study, UnreadableError
 from wetread.domain.concepts import XRAY
+from wetread.imaging.identity import patient_conflict
 from wetread.imaging.listing import StudySources
 from wetread.imaging.prepare import is_blank, reduced
 from wetread.imaging.sources import Source
@@ -22,7 +23,17 @@ _BLANK = "the image is blank"
 
 
 def load_study(study: StudySources, detail: int) -> Study:
-    """Every radiograph and picture, and a few frames of each other series, reduced to `detail` pixels or more."""
+    """Decode every radiograph and picture of a study, and a few frames of each other series.
+
+    Args:
+        study: The study's files. If their headers disagree on the patient, none is decoded, and each is skipped as
+            failed with the cause.
+        detail: The shortest side, in pixels, below which an image is not reduced.
+    """
+    files = tuple(source.name for source in study.sources)
+    if conflict := patient_conflict(study.sources):
+        refused = tuple(Skipped(file=file, reason=conflict, failed=True) for file in files)
+        return Study(id=study.id, files=files, images=(), skipped=refused)
     loader = _Loader(detail, [source.problem for source in study.sources if source.problem])
     usable = [source for source in study.sources if not source.problem]
     scouts = [source for source in usable if source.header and source.header.is_scout]
@@ -37,12 +48,18 @@ def load_study(study: StudySources, detail: int) -> Study:
             loader.add_file(source, FRAMES_PER_SERIES)
     for sources in series.values():
         loader.add_series(sources)
+    headers = [source.header for source in usable if source.header]
+    of_images = (limitation for image in loader.images for limitation in image.acquisition.limitations)
     return Study(
         id=study.id,
-        files=tuple(source.name for source in study.sources),
+        files=files,
         images=tuple(loader.images),
         skipped=tuple(loader.skipped),
-        clinical=reduce(Clinical.over, (source.header.clinical for source in usable if source.header), Clinical()),
+        clinical=reduce(Clinical.over, (header.clinical for header in headers), Clinical()),
+        patient=Patient.merged(header.patient for header in headers),
+        accession_number=next((header.accession_number for header in headers if header.accession_number), ""),
+        date=next((header.date for header in headers if header.date), ""),
+        limitations=tuple(dict.fromkeys((*study.limitations, *of_images))),
     )
 
 

@@ -83,7 +83,9 @@ def _summary(reading: Reading, study: StudySources) -> dict[str, Any]:
     present = sorted((f for f in reading.findings if f.state == "present"), key=lambda finding: -finding.probability)
     header = next((source.header for source in study.sources if source.header), None)
     # A reader knows a study by its patient and day, not by its UID.
-    known_as = [header.patient, re.sub(r"^(\d{4})(\d\d)", r"\1-\2-", header.date)] if header and header.patient else []
+    known_as = (
+        [header.patient.id, re.sub(r"^(\d{4})(\d\d)", r"\1-\2-", header.date)] if header and header.patient.id else []
+    )
     return {
         "title": ", ".join(filter(None, known_as)) or reading.id,
         "status": reading.status,

@@ -81,7 +81,9 @@ class Store:
         sources = [(source, _digest(source)) for source in study.sources]
         header = next((source.header for source in study.sources if source.header), None)
         # More files may join a DICOM study later. Any other study is just these files.
-        mark = (header.study, header.patient) if header and header.study else (study.id, sorted(d for _, d in sources))
+        mark = (
+            (header.study, header.patient.id) if header and header.study else (study.id, sorted(d for _, d in sources))
+        )
         key = hashlib.sha256(repr(mark).encode()).hexdigest()[:24]
         with self.database.transaction():
             rows = self.database.rows("SELECT digest, name FROM files WHERE study = ?", key)
@@ -93,7 +95,7 @@ class Store:
                 move_durably(source.content, self.files_of(key) / (stored := digest[:32] + image_suffix(source.name)))
                 row = key, digest, _unused(source.name, names), stored
                 self.database.rows("INSERT INTO files VALUES (?, ?, ?, ?)", *row)
-            patient = _text(header.patient) if header else ""
+            patient = _text(header.patient.id) if header else ""
             self.database.rows(_ARRIVAL, key, _text(study.id), patient, origin, reference, time.time(), bool(new))
         return key
 

@@ -11,9 +11,10 @@ from pydicom.pixels.processing import apply_color_lut
 
 from wetread.domain import Floats, Pixels
 from wetread.domain.concepts import CT
+from wetread.imaging.dicom.acquisition import acquisition_of
 from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of, values_of
 from wetread.imaging.dicom.frames import Frames
-from wetread.imaging.dicom.header import acquisition_of, frame_count, slice_position
+from wetread.imaging.dicom.geometry import frame_count, slice_position
 from wetread.imaging.limits import check_size
 from wetread.imaging.windows import Window, shows_detail, to_levels, without_stored_window
 

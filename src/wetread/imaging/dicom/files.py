@@ -13,6 +13,7 @@ import pydicom
 from pydicom import Dataset
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.multival import MultiValue
+from pydicom.uid import UID
 
 from wetread.imaging.limits import check_unpacked
 from wetread.imaging.stack import damage_reported
@@ -85,6 +86,11 @@ def numbers_of(dataset: Dataset, keyword: str) -> list[float]:
         return [float(value) for value in values_of(dataset, keyword)]
     except ValueError:
         return []
+
+
+def sop_class_of(dataset: Dataset) -> UID:
+    meta = getattr(dataset, "file_meta", Dataset())
+    return UID(text_of(dataset, "SOPClassUID") or text_of(meta, "MediaStorageSOPClassUID"))
 
 
 def holders(dataset: Dataset, frame: int, group: str) -> list[Dataset]:

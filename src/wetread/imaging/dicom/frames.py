@@ -16,7 +16,7 @@ from pydicom.pixels.utils import get_j2k_parameters
 from wetread.domain import UnreadableError
 from wetread.imaging.dicom.codecs import decode_frame, is_whole, transfer_syntax
 from wetread.imaging.dicom.files import text_of
-from wetread.imaging.dicom.header import frame_count
+from wetread.imaging.dicom.geometry import frame_count
 
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _UNDEFINED_LENGTH = 0xFFFFFFFF

@@ -1,143 +1,146 @@
-"""What a DICOM header says: whose study it is, what it shows, and where the slice lies."""
+"""The record of a DICOM file's header: whose study it is, what it shows, and where the slice lies."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
-import numpy as np
 from pydicom import Dataset
-from pydicom.uid import UID
 
-from wetread.domain import Acquisition, Clinical, Floats, UnreadableError, concepts
-from wetread.imaging.dicom.files import holders, numbers_of, open_dataset, parsing, text_of, values_of
+from wetread.domain import Acquisition, Clinical, Patient, UnreadableError
+from wetread.imaging.dicom.acquisition import acquisition_of, view_position
+from wetread.imaging.dicom.files import numbers_of, open_dataset, parsing, sop_class_of, text_of, values_of
+from wetread.imaging.dicom.geometry import frame_count, slice_position
 
 OWN_MANUFACTURER = "wetread"
 OWN_RESULT = "not an image to read: it is one of wetread's own results"
 
-_MODALITIES = {
-    **dict.fromkeys(("CR", "DX", "MG", "RG", "IO", "PX", "RF"), concepts.XRAY),
-    **dict.fromkeys(("US", "IVUS"), concepts.ULTRASOUND),
-    "CT": concepts.CT,
-    "MR": concepts.MRI,
-    "XA": concepts.ANGIOGRAM,
-    "PT": concepts.PET,
-    "NM": concepts.NUCLEAR,
-}
-_SLICED = frozenset({"CT", "MR", "PT"})
-_SCANNERS = _SLICED | {"NM", "US", "IVUS"}
 _NOT_RADIOLOGY = {
     **dict.fromkeys(("ES", "XC", "GM", "SM", "OP", "OPT", "DMS"), "a visible-light image"),
     "SEG": "a segmentation",
     "RTDOSE": "a dose map",
     "DOC": "a document",
 }
-_BODY_PARTS = {
-    concepts.HEAD: "HEAD|BRAIN|SKULL|ORBIT|SINUS|FACE|JAW|MAXILLA|TMJ|IAC",
-    concepts.NECK: "NECK|THYROID|CAROTID|LARYNX",
-    concepts.CHEST: "CHEST|THORAX|LUNG|HEART|RIB|MEDIASTINUM",
-    concepts.BREAST: "BREAST",
-    concepts.ABDOMEN: "ABDOMEN|ABDOMENPELVIS|LIVER|KIDNEY|PANCREAS|SPLEEN|GALLBLADDER|STOMACH|COLON",
-    concepts.PELVIS: "PELVIS|PROSTATE|UTERUS|BLADDER|OVARY|RECTUM",
-    concepts.SPINE: "[CTLS]{0,2}SPINE|COCCYX",
-    concepts.ARM: "SHOULDER|CLAVICLE|HUMERUS|ARM|ELBOW|FOREARM|WRIST|HAND|FINGER|THUMB",
-    concepts.LEG: "HIP|FEMUR|THIGH|KNEE|LEG|CALF|ANKLE|FOOT|TOE",
-}
-_VIEWS = {"AP": concepts.AP, "PA": concepts.PA, **dict.fromkeys(("LL", "RL", "LAT", "LATERAL"), concepts.SAGITTAL)}
-_PLANES = (concepts.SAGITTAL, concepts.CORONAL, concepts.AXIAL)
-_LEAST_ALIGNMENT = 0.85  # cosine; anything further from an axis is oblique
-_REASONS = (
-    *("ReasonForTheRequestedProcedure", "ReasonForStudy", "AdmittingDiagnosesDescription", "AdditionalPatientHistory"),
+_INDICATION_KEYWORDS = (
+    "ReasonForTheRequestedProcedure",
+    "ReasonForStudy",
+    "AdmittingDiagnosesDescription",
+    "AdditionalPatientHistory",
 )
-_HUMAN = re.compile(r"homo sapiens|human|^$", re.IGNORECASE)
+_ENDS_EARLY = "the DICOM file is cut short or damaged: it ends before its image"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Header:
+    """What wetread takes from a header. Text that the header lacks is empty."""
+
+    patient: Patient
+    clinical: Clinical
+    """Age, sex and indication."""
     study: str
-    patient: str
+    """StudyInstanceUID."""
+    accession_number: str
     date: str
+    """StudyDate, as YYYYMMDD."""
+    institution: str
+    manufacturer: str
     series: str
+    """SeriesInstanceUID."""
     instance: str
+    """SOPInstanceUID."""
     number: float
+    """InstanceNumber."""
     frames: int
     position: float | None
     """Distance along the slice's normal, in millimetres."""
+    view: str
+    """ViewPosition, such as PA, AP or LL, or the same from ViewCodeSequence."""
     acquisition: Acquisition
     is_scout: bool
     not_an_image: str | None
-    clinical: Clinical
+    """Why this sound file is no image to read."""
+    damage: str | None
+    """Why this file cannot be read, though enough of its header is left to tell its study."""
+    values: Mapping[str, str] = field(default_factory=dict)
+    """The attributes that were asked for by keyword. Several values are joined by a backslash, as in DICOM."""
 
 
-def read_header(source: Path | Dataset) -> Header:
+def read_header(source: Path | Dataset, keywords: Sequence[str] = ()) -> Header:
+    """Read a file's header, up to its pixel data. Raise UnreadableError if it does not even give its study."""
     with parsing():
         dataset = open_dataset(source, header_only=True)
+        study = text_of(dataset, "StudyInstanceUID")
+        not_an_image = _why_not_an_image(dataset)
+        damage = None if not_an_image or numbers_of(dataset, "Rows") else _ENDS_EARLY
+        if damage and not study:
+            raise UnreadableError(damage)
         return Header(
-            study=text_of(dataset, "StudyInstanceUID"),
-            patient=text_of(dataset, "PatientID"),
-            date=text_of(dataset, "StudyDate"),
+            patient=_patient_of(dataset),
+            clinical=_clinical_of(dataset),
+            study=study,
+            accession_number=text_of(dataset, "AccessionNumber"),
+            date=_date_text(dataset, "StudyDate"),
+            institution=text_of(dataset, "InstitutionName"),
+            manufacturer=text_of(dataset, "Manufacturer"),
             series=text_of(dataset, "SeriesInstanceUID"),
             instance=text_of(dataset, "SOPInstanceUID"),
             number=next(iter(numbers_of(dataset, "InstanceNumber")), 0),
             frames=frame_count(dataset),
             position=slice_position(dataset, 0),
+            view=view_position(dataset),
             acquisition=acquisition_of(dataset),
             is_scout=bool(re.search("LOCALIZER|SCOUT|TOPOGRAM", text_of(dataset, "ImageType"))),
-            not_an_image=_why_not_an_image(dataset),
-            clinical=_clinical(dataset),
+            not_an_image=not_an_image,
+            damage=damage,
+            values={keyword: _value_text(dataset, keyword) for keyword in keywords},
         )
 
 
-def _clinical(dataset: Dataset) -> Clinical:
-    age, born, examined = (text_of(dataset, name) for name in ("PatientAge", "PatientBirthDate", "StudyDate"))
-    if not age and re.fullmatch(r"\d{16}", born + examined) and len(born) == len(examined):
-        age = str((int(examined) - int(born)) // 10_000 or "")
-    requests = [dataset, *values_of(dataset, "RequestAttributesSequence")]
-    reasons = (text for name in _REASONS for request in requests if (text := text_of(request, name)))
-    return Clinical.found(age, text_of(dataset, "PatientSex"), next(reasons, ""))
+def _value_text(dataset: Dataset, keyword: str) -> str:
+    values = values_of(dataset, keyword) or values_of(getattr(dataset, "file_meta", Dataset()), keyword)
+    return "\\".join(str(value).strip() for value in values)
 
 
-def frame_count(dataset: Dataset) -> int:
-    return max(1, int(next(iter(numbers_of(dataset, "NumberOfFrames")), 1)))
-
-
-def acquisition_of(dataset: Dataset) -> Acquisition:
-    code = text_of(dataset, "Modality").upper()
-    part = re.sub("[^A-Z]", "", text_of(dataset, "BodyPartExamined").upper()) or ("BREAST" if code == "MG" else "")
-    return Acquisition(
-        modality=_MODALITIES.get(code),
-        region=next((region for region, parts in _BODY_PARTS.items() if re.fullmatch(parts, part)), None),
-        view=_plane(dataset) if code in _SLICED else _VIEWS.get(text_of(dataset, "ViewPosition").upper()),
-        is_volume=code in _SLICED or frame_count(dataset) > 1,
-        from_scanner=code in _SCANNERS and "Secondary Capture" not in _sop_class(dataset).name,
-        is_animal=not _HUMAN.search(text_of(dataset, "PatientSpeciesDescription")),
+def _patient_of(dataset: Dataset) -> Patient:
+    sex = text_of(dataset, "PatientSex").upper()[:1]
+    return Patient(
+        id=text_of(dataset, "PatientID"),
+        issuer=text_of(dataset, "IssuerOfPatientID"),
+        name=text_of(dataset, "PatientName").rstrip("^= "),
+        birth_date=_date_text(dataset, "PatientBirthDate"),
+        sex=sex if sex in ("M", "F", "O") else "",
     )
 
 
-def slice_position(dataset: Dataset, frame: int) -> float | None:
-    origin = _nearest_numbers(dataset, frame, "PlanePositionSequence", "ImagePositionPatient")
-    normal = _normal(dataset, frame)
-    return round(float(normal @ origin), 3) if normal is not None and len(origin) == 3 else None
+def _date_text(dataset: Dataset, keyword: str) -> str:
+    """Return a date without the separators that old or careless software writes."""
+    return re.sub(r"[./-]", "", text_of(dataset, keyword))
 
 
-def _plane(dataset: Dataset) -> str | None:
-    normal = _normal(dataset, 0)
-    if normal is None or np.abs(normal).max() < _LEAST_ALIGNMENT:
-        return None
-    return _PLANES[int(np.abs(normal).argmax())]
+def _clinical_of(dataset: Dataset) -> Clinical:
+    requests = [dataset, *values_of(dataset, "RequestAttributesSequence")]
+    indications = (text for name in _INDICATION_KEYWORDS for request in requests if (text := text_of(request, name)))
+    stated = Clinical.found(text_of(dataset, "PatientAge"), text_of(dataset, "PatientSex"), next(indications, ""))
+    # "000Y" is written both for infants and for an unknown age.
+    if stated.age_years:
+        return stated
+    return Clinical.found(_age_from_dates(dataset), "", "").over(stated)
 
 
-def _normal(dataset: Dataset, frame: int) -> "Floats | None":
-    cosines = _nearest_numbers(dataset, frame, "PlaneOrientationSequence", "ImageOrientationPatient")
-    return np.cross(cosines[:3], cosines[3:]) if len(cosines) == 6 else None
-
-
-def _nearest_numbers(dataset: Dataset, frame: int, group: str, keyword: str) -> list[float]:
-    return next((numbers for holder in holders(dataset, frame, group) if (numbers := numbers_of(holder, keyword))), [])
-
-
-def _sop_class(dataset: Dataset) -> UID:
-    meta = getattr(dataset, "file_meta", Dataset())
-    return UID(text_of(dataset, "SOPClassUID") or text_of(meta, "MediaStorageSOPClassUID"))
+def _age_from_dates(dataset: Dataset) -> str:
+    """Return the age on the day of the study, like DICOM's "5D", "18M" or "62Y", or nothing if a date is missing."""
+    keywords = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
+    try:
+        born = date.fromisoformat(_date_text(dataset, "PatientBirthDate"))
+        examined = date.fromisoformat(next((text for name in keywords if (text := _date_text(dataset, name))), ""))
+    except ValueError:
+        return ""
+    months = 12 * (examined.year - born.year) + examined.month - born.month - (examined.day < born.day)
+    if months < 1:
+        # Anonymisers set every date to one day, such as 1 January 1900. No newborn was imaged digitally then.
+        return f"{(examined - born).days}D" if born <= examined and born.year > 1970 else ""
+    return f"{months}M" if months < 24 else f"{months // 12}Y"
 
 
 def _why_not_an_image(dataset: Dataset) -> str | None:
@@ -147,9 +150,9 @@ def _why_not_an_image(dataset: Dataset) -> str | None:
         return f"not a radiology image: the DICOM header says that it is {kind}"
     if numbers_of(dataset, "Rows"):
         return None
-    sop_class = _sop_class(dataset)
+    sop_class = sop_class_of(dataset)
     if sop_class.is_private and text_of(dataset, "SeriesInstanceUID"):
         return "not an image: a private DICOM object without pixels"
     if not sop_class.keyword or "Image Storage" in sop_class.name:
-        raise UnreadableError("the DICOM file is cut short or damaged: it ends before its image")
+        return None
     return f"not an image: a DICOM object of the class {sop_class.name}"
