@@ -16,33 +16,6 @@ _OPENERS = frozenset(
     {"a", "an", "the", "stable", "unchanged", "persistent", "persisting", "increased", "increasing", "improved"}
     | {"improving", "worsening", "decreased", "decreasing", "residual", "continued", "chronic", "old", "again"}
 )
-_OTHER_NOUNS = frozenset(
-    {
-        "node",
-        "lymph",
-        "lymphadenopathy",
-        "adenopathy",
-        "artery",
-        "vasculature",
-        "vascularity",
-        "vessel",
-        "hilum",
-        "hila",
-    }
-    | {
-        "granuloma",
-        "effusion",
-        "mass",
-        "nodule",
-        "hernia",
-        "marking",
-        "fat",
-        "thyroid",
-        "opacity",
-        "pneumothorax",
-        "lobe",
-    }
-)
 _MOST_PHRASES_PER_CLAUSE = 60  # keeps text without full stops from taking cubic time
 
 
@@ -70,6 +43,7 @@ class Assertion:
 class SentenceReader:
     def __init__(self, keys: Sequence[str], lexicon: Lexicon) -> None:
         self._keys = keys
+        self._other_nouns = lexicon.other_nouns
         self._phrases = []
         for start, end, found in lexicon.index.find(keys):
             roles: dict[str, list[str]] = {}
@@ -168,12 +142,12 @@ class SentenceReader:
         if predicate.start < subject.start:
             between = self._keys[predicate.end : subject.start]
             following = takewhile(";".__ne__, self._keys[subject.end : subject.end + 2])
-            return "normal" in predicate.roles or not _OTHER_NOUNS.intersection([*between, *following])
+            return "normal" in predicate.roles or not self._other_nouns.intersection([*between, *following])
         between, after = self._keys[subject.end : predicate.start], self._keys[predicate.end : predicate.end + 3]
         after = next(
             (after[:place] for place, key in enumerate(after) if key in (",", "and", "with", "without")), after
         )
-        return "normal" in predicate.roles or not _OTHER_NOUNS.intersection([*between, *after])
+        return "normal" in predicate.roles or not self._other_nouns.intersection([*between, *after])
 
     def _assertion(
         self, finding: str, start: int, end: int, clause: Sequence[Phrase], focus: Phrase | None = None

@@ -16,6 +16,7 @@ from wetread.language.lexicon import Lexicon
 from wetread.language.linking import Linker
 from wetread.language.phrases import tokens_of, word_key
 from wetread.language.sections import REPORTING_SECTIONS, split_sections
+from wetread.vocabulary import Vocabulary
 
 Found = TypeVar("Found", Mention, LinkedConcept)
 
@@ -30,14 +31,19 @@ class _Sentence(NamedTuple):
 
 
 class Labeller:
-    """`phrases` are a site's own files: TOML for findings and cues; a table or MRCONSO.RRF for concepts.
+    """Finds the findings and concepts of a report.
+
+    Args:
+        phrases: A site's own files: TOML for findings and cues; a table or MRCONSO.RRF for concepts.
+        vocabulary: The findings to look for; the chest's by default. `self.vocabulary` has the site's added.
 
     >>> [(f.name, f.state) for f in Labeller().label("No pneumothorax, but a small effusion.").findings]
     [('pneumothorax', 'absent'), ('pleural_effusion', 'present')]
     """
 
-    def __init__(self, phrases: Sequence[Path] = ()) -> None:
-        self.lexicon = Lexicon([path for path in phrases if path.suffix.lower() == ".toml"])
+    def __init__(self, phrases: Sequence[Path] = (), vocabulary: Vocabulary | None = None) -> None:
+        self.lexicon = Lexicon([path for path in phrases if path.suffix.lower() == ".toml"], vocabulary)
+        self.vocabulary = self.lexicon.vocabulary
         self._linker = Linker([path for path in phrases if path.suffix.lower() != ".toml"])
         self._facets = FacetModel()
         # Reports are full of stock sentences.
@@ -57,7 +63,7 @@ class Labeller:
         return Labels(
             id=report_id,
             concepts=self._concepts(self._facets.infer(facet_rows, words), named),
-            findings=settle(mentions, self.lexicon.cuis),
+            findings=settle(mentions, self.vocabulary),
             sections=sections,
         )
 
@@ -81,7 +87,7 @@ class Labeller:
         mentions = [
             Mention(
                 name=said.finding,
-                cui=self.lexicon.cuis[said.finding],
+                cui=self.vocabulary[said.finding].cui,
                 state=said.state,
                 span=span(*said.words),
                 text=text[slice(*span(*said.words))],
@@ -105,8 +111,8 @@ class Labeller:
 
 
 @cache
-def default_labeller() -> Labeller:
-    return Labeller()
+def default_labeller(vocabulary: Vocabulary | None = None) -> Labeller:
+    return Labeller(vocabulary=vocabulary)
 
 
 def _moved(found: Found, offset: int) -> Found:

@@ -1,13 +1,11 @@
 """The tables of a vocabulary file. Every key is optional unless it has no default here."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
 Urgency = Literal["urgent", "acute", "chronic", "normal"]
 """`urgent` makes a study's priority high, `acute` keeps it from being low, and `normal` marks a healthy class."""
-
-Cui = Annotated[str, Meta(pattern=r"^C\d{7}$")]
 
 
 class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -27,10 +25,10 @@ class FindingType(Entry, frozen=True, kw_only=True):
     """Everything that is known of one finding before any image is seen."""
 
     # Codes and other names.
-    cui: Cui | None = None
+    cui: str | None = None
     code: Code | None = None
     """A code of another scheme, which exports prefer to the CUI."""
-    related_cuis: tuple[Cui, ...] = ()
+    related_cuis: tuple[str, ...] = ()
     """Concepts that would contradict a denial of the finding."""
     aliases: tuple[str, ...] = ()
     """What collections and outside models call it."""
@@ -111,6 +109,8 @@ class NormalPhrase(Entry, frozen=True, kw_only=True):
     """The findings that must be absent if the model assesses them."""
     whole_study: bool = False
     """Whether it speaks of everything, as "no acute cardiopulmonary abnormality" does."""
+    summary: bool = False
+    """Whether a report may go on to deny its findings by name without repeating itself."""
     narrows: str | None = None
     """A broader entry that this one takes the place of: "the lungs are well expanded" speaks of their size alone."""
 
@@ -123,3 +123,5 @@ class Measure(Entry, frozen=True, kw_only=True):
     finding: str | None = None
     normal_up_to: float | None = None
     """The largest value at which `finding` may be denied."""
+    abnormal_from: float | None = None
+    """The value from which `finding` is flagged, whatever its probability."""

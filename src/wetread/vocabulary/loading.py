@@ -1,6 +1,7 @@
 """Reading a vocabulary file, with allowance for the ways in which people write one."""
 
 import difflib
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -109,11 +110,14 @@ def _findings(given: object, base: Vocabulary) -> dict[str, Table]:
         if isinstance(code := entry.get("code"), dict) and isinstance(code.get("value"), int):
             code["value"] = str(code["value"])
         try:
-            msgspec.convert(entry, FindingType)
+            finding = msgspec.convert(entry, FindingType)
         except msgspec.ValidationError as error:
             # msgspec's own path would not say which finding.
             hint = ". Use urgent, acute, chronic or normal" if "$.urgency" in str(error) else ""
             raise ValueError(str(error).replace("`$", f"`{place}") + hint) from error
+        for cui in filter(None, (finding.cui, *finding.related_cuis)):
+            if not re.fullmatch(r"C\d{7}", cui):
+                raise ValueError(f"{place}: '{cui}' is not a UMLS CUI, such as C0016658. Other codes go under `code`")
         findings[name] = entry
     return findings
 
