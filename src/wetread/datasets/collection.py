@@ -22,12 +22,22 @@ class Box(NamedTuple):
     height: float
 
 
+class Anatomy(NamedTuple):
+    """Where the lungs and heart are in a film."""
+
+    mask: Path | None = None
+    """An image in which 1 is the right lung, 2 the left lung and 3 the heart."""
+    lung_boxes: tuple[Box, ...] = ()
+    """Named `right_lung` and `left_lung`."""
+
+
 @dataclass(frozen=True)
 class CaseImage:
     path: Path
     acquisition: Acquisition = field(default_factory=Acquisition)
     """What the collection records of the image, where it can be trusted."""
     boxes: tuple[Box, ...] = ()
+    anatomy: Anatomy | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +75,8 @@ class Case:
     """Where the collection keeps it apart from the text."""
     keywords: frozenset[str] = frozenset()
     modality_confidence: float = 1.0
+    age: float | None = None
+    """In years."""
     attributes: Mapping[str, str] = field(default_factory=dict)
     """Other table columns and header fields, such as `sex`, `age`, `view` and `site`, under snake-case names."""
 
