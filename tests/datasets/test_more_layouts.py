@@ -79,7 +79,7 @@ def test_mimic_cxr(mimic):
 def test_a_cut_or_swollen_archive_is_an_error(mimic, monkeypatch):
     table = mimic / "mimic-cxr-2.0.0-split.csv.gz"
     with monkeypatch.context() as patch, pytest.raises(TableError, match="past the limit"):
-        patch.setattr("wetread.storage.tables.MOST_UNPACKED_BYTES", 20)
+        patch.setattr("wetread.storage.text.MAX_UNPACKED_BYTES", 20)
         load_collection(mimic)
     table.write_bytes(table.read_bytes()[:-12])
     with pytest.raises(TableError, match="damaged"):

@@ -83,5 +83,5 @@ def test_a_deflated_file_is_read_unless_it_swells_past_the_limit(tmp_path, monke
     film.file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
     film.save_as(tmp_path / "film.dcm", enforce_file_format=True)
     assert wetread.read(tmp_path / "film.dcm")[0].status == "read"
-    monkeypatch.setattr("wetread.imaging.limits.MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("wetread.imaging.limits.MAX_UNPACKED_BYTES", 2**20)
     assert "unpacked, past the limit" in wetread.read(tmp_path / "film.dcm")[0].reason

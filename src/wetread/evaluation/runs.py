@@ -14,7 +14,8 @@ from wetread.evaluation.items import Item, listed
 from wetread.evaluation.run_records import checked_item, item_of, json_items
 from wetread.evaluation.run_tables import ID_COLUMN, table_items
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
-from wetread.storage.tables import TABLE_SUFFIXES, find_table, json_lines, read_text
+from wetread.storage.tables import TABLE_SUFFIXES, find_table, read_text
+from wetread.storage.text import json_lines
 
 _LARGEST_ZIPPED_BYTES = 256 * 2**20
 

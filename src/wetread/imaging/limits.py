@@ -1,7 +1,7 @@
 """How large an input may be. Each limit is checked against the file's header, before any pixel is decoded."""
 
 from wetread.domain import UnreadableError
-from wetread.storage.tables import MOST_UNPACKED_BYTES
+from wetread.storage.text import MAX_UNPACKED_BYTES
 
 MOST_PIXELS = 80_000_000
 MOST_FRAMES = 50_000
@@ -23,5 +23,5 @@ def check_bytes(count: int) -> None:
 
 
 def check_unpacked(count: int) -> None:
-    if count > MOST_UNPACKED_BYTES:
-        raise UnreadableError(f"the file is too large: unpacked, past the limit of {MOST_UNPACKED_BYTES // 2**20} MiB")
+    if count > MAX_UNPACKED_BYTES:
+        raise UnreadableError(f"the file is too large: unpacked, past the limit of {MAX_UNPACKED_BYTES // 2**20} MiB")

@@ -1,31 +1,30 @@
-"""The one table reader: CSV, TSV and xlsx, as people save them. Every cell stays text."""
+"""The one table reader and CSV writer. It reads CSV, TSV and xlsx as people save them, and every cell stays text."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, TextIO
-
-import msgspec
-import webencodings
+from typing import NamedTuple, TextIO
 
 from wetread.domain import TableError
+from wetread.storage.text import read_text as read_text
+from wetread.storage.workbooks import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-MOST_UNPACKED_BYTES = 2**30
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS = 20
+_MAX_CELL_LENGTH = 2**31 - 1
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 Line = tuple[int, list[str]]
 Columns = Mapping[str, Collection[str]]
-"""For each column that a caller wants, the other headings that it goes by."""
+"""For each column that a caller wants, the other headings that it goes by, in order of preference."""
 
 
 @dataclass(slots=True)
@@ -33,147 +32,199 @@ class Row:
     file: Path
     line: int
     cells: Mapping[str, str]
+    sheet: str = ""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
     @property
     def place(self) -> str:
-        return f"{self.file}, line {self.line}"
+        """Where the row is, for a message."""
+        return f"{self.file}, sheet {self.sheet}, row {self.line}" if self.sheet else f"{self.file}, line {self.line}"
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, or whatever a byte order mark says."""
-    try:
-        text: str = webencodings.decode(_content(path), "utf-8", errors="strict")[0]
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise TableError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError(f"{path}: {getattr(error, 'strerror', None) or 'the archive is damaged'}") from error
-    return text
+class Table(NamedTuple):
+    headings: dict[str, str]
+    """Each column's heading as it is written, by the column's name."""
+    rows: list[Row]
 
 
-def _content(path: Path) -> bytes:
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
-    # The size that gzip records wraps at 4 GiB and can lie, so the data is counted before it is kept.
-    with gzip.open(path) as archive:
-        _check_unpacked(path, archive.seek(MOST_UNPACKED_BYTES + 1))
-        archive.seek(0)
-        return archive.read()
+class _Header(NamedTuple):
+    """A line that may be the header, under one delimiter or in one sheet."""
+
+    part: str
+    line: int
+    cells: list[str]
+    names: list[str]
 
 
-def _check_unpacked(path: Path, size: int) -> None:
-    if size > MOST_UNPACKED_BYTES:
-        raise TableError(f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES // 2**20} MiB")
-
-
-def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            try:
-                yield number, msgspec.json.decode(line, type=dict[str, Any])
-            except msgspec.DecodeError as error:
-                raise TableError(f"{path}, line {number}: not a JSON object ({error})") from error
-
-
+@lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
+    """Return a heading in snake case."""
     return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
 
 
 def squashed(heading: str) -> str:
-    """A heading without case, spaces or punctuation, so that "ImageID" and "Image ID" compare equal."""
+    """Return a heading without case, spaces or punctuation, so that "ImageID" and "Image ID" compare equal."""
     return column_name(heading).replace("_", "")
 
 
 def local_path(cell: str, table: Path) -> Path:
-    """The file that a cell names: absolute, or relative to its table, with either kind of slash."""
+    """Return the file that a cell names: absolute, or relative to its table, with either kind of slash."""
     return table.parent / cell.replace("\\", "/")
 
 
+def name_columns(cells: Sequence[str], wanted: Columns) -> list[str]:
+    """Return headings in snake case, with the wanted name in place of its best alias."""
+    spelt = {squashed(column): column for column in wanted}
+    names = [spelt.get(squashed(cell), column_name(cell)) for cell in cells]
+    free = {squashed(name): index for index, name in reversed(list(enumerate(names))) if name not in wanted}
+    for column, aliases in wanted.items():
+        if column not in names and (alias := next((key for key in map(squashed, aliases) if key in free), None)):
+            names[free.pop(alias)] = column
+    return names
+
+
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
-    """The rows under the first line that has every required column. Other columns keep their own names."""
+    """Return the rows under the header that has every required column. Other columns keep their own names."""
     rows = find_table(path, required, optional)
     if rows is None:
-        raise TableError(f"{path}: found no header with the columns {', '.join(required)}")
+        raise TableError(f"{path}: found no header with the columns {', '.join(required)}. {headings_seen(path)}")
     return rows
 
 
 def find_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row] | None:
-    """Like `read_table`, but None for a file without such a header."""
-    wanted = {**(optional or {}), **required}
-    for lines in _parsings(path):
-        try:
-            headers = (name_columns(cells, wanted) for _, cells in islice(lines, _HEADER_WITHIN_ROWS))
-            header = next((names for names in headers if set(required) <= set(names)), None)
-        except TableError:
-            continue  # The quoting makes no sense under this delimiter.
-        if header is not None:
-            if doubled := sorted({name for name in header if name and header.count(name) > 1}):
-                raise TableError(f"{path}: more than one column is headed {', '.join(doubled)}")
-            return [_row(path, number, header, cells) for number, cells in lines]
-    return None
+    """Like `read_table`, but return None for a file without such a header."""
+    wanted = {**required, **{name: aliases for name, aliases in (optional or {}).items() if name not in required}}
+    table = table_under_header(
+        path,
+        partial(name_columns, wanted=wanted),
+        lambda names: len(wanted.keys() & names) if required.keys() <= set(names) else 0,
+    )
+    return table.rows if table else None
 
 
-def name_columns(cells: Sequence[str], wanted: Columns) -> list[str]:
-    """Headings in snake case, with each alias replaced by the wanted name."""
-    spelt = {column.replace("_", ""): column for column in wanted}  # "ImageID" and "Image ID" are one heading.
-    names = [spelt.get(name.replace("_", ""), name) for name in map(column_name, cells)]
-    for column, aliases in wanted.items():
-        if column not in names and (alias := next((alias for alias in aliases if alias in names), None)):
-            names[names.index(alias)] = column
-    return names
+def table_under_header(
+    path: Path, name: Callable[[Sequence[str]], list[str]], score: Callable[[list[str]], int]
+) -> Table | None:
+    """Find the header among the first lines, under any delimiter or in any sheet, and read the rows below it.
+
+    Args:
+        path: The file.
+        name: Gives the columns' names for a line's cells.
+        score: Says how good a header those names make. The best one wins, and 0 is no header.
+    """
+    with _long_cells():
+        parts = _parts(path)
+        candidates = [_Header(part, number, cells, name(cells)) for part, number, cells in _first_lines(parts)]
+        best = max(candidates, key=lambda header: score(header.names), default=None)
+        if best is None or not score(best.names):
+            return None
+        if doubled := sorted({column for column in best.names if column and best.names.count(column) > 1}):
+            raise TableError(f"{path}: more than one column is headed {', '.join(doubled)}")
+        if not _is_workbook(path):
+            rows = _rows(path, best, _all_lines(parts[best.part], best))
+        else:
+            # A long export continues on further sheets, each under the same header.
+            sheets = {header.part: header for header in reversed(candidates) if header.names == best.names}
+            rows = [row for header in reversed(sheets.values()) for row in _rows(path, header, parts[header.part]())]
+    return Table(dict(zip(best.names, best.cells, strict=True)), rows)
 
 
-def _row(path: Path, number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
-    if len(cells) > len(header) and any(cells[len(header) :]):
-        raise TableError(
-            f"{path}, line {number}: {len(cells)} cells under {len(header)} headings; "
-            "put quotes around a cell that holds the separator"
-        )
-    return Row(path, number, dict(zip_longest(header, cells[: len(header)], fillvalue="")))
+def headings_seen(path: Path) -> str:
+    """Return a sentence that lists the headings of the line that looks most like a header."""
+    with _long_cells():
+        lines = [cells for _, _, cells in _first_lines(_parts(path))]
+    # A line of prose or numbers is data, which a message must not quote.
+    plausible = [cells for cells in lines if all(len(cell) <= 40 and not re.search(r"\d{3}", cell) for cell in cells)]
+    headings = max(plausible, key=lambda cells: sum(map(bool, cells)), default=[])
+    return f"Its headings are: {', '.join(filter(None, headings))}" if headings else "It has no line of headings"
 
 
-def _parsings(path: Path) -> Iterator[Iterator[Line]]:
-    if path.suffix.lower() == ".xlsx":
-        yield from (_filled(sheet) for sheet in _sheets(path))
-    else:
-        text = read_text(path)
-        yield from (_filled(_delimited(path, text, delimiter)) for delimiter in _DELIMITERS)
+def single_column(path: Path) -> list[str] | None:
+    """Return the cells of a table that has one column and no header, or None if it has more."""
+    with _long_cells():
+        lines = [cells for _, cells in next(iter(_parts(path).values()))()]
+    return None if any(any(cells[1:]) for cells in lines) else [cells[0] for cells in lines]
 
 
-def _filled(lines: Iterator[Line]) -> Iterator[Line]:
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def _parts(path: Path) -> dict[str, Callable[..., Iterator[Line]]]:
+    """Return a way to read the lines of each sheet, or of the text under each delimiter."""
+    if path.suffix.lower() in (".xls", ".ods", ".xlsb", ".numbers"):
+        raise TableError(f"{path}: this kind of spreadsheet is not read; save it as xlsx or CSV")
+    if _is_workbook(path):
+        return {title: partial(_filled, lines) for title, lines in read_sheets(path).items()}
+    text = io.StringIO(read_text(path), newline="")
+    return {delimiter: partial(_delimited, path, text, delimiter) for delimiter in _DELIMITERS}
+
+
+def _first_lines(parts: Mapping[str, Callable[..., Iterator[Line]]]) -> Iterator[tuple[str, int, list[str]]]:
+    for part, lines in parts.items():
+        with suppress(TableError):  # The quoting makes no sense under this delimiter.
+            yield from ((part, number, cells) for number, cells in islice(lines(), _HEADER_WITHIN_ROWS))
+
+
+def _all_lines(lines: Callable[..., Iterator[Line]], header: _Header) -> list[Line]:
+    try:
+        return list(lines())
+    except TableError:
+        # Databases write tabs and bars with no quoting at all, so a quote there can be part of the text.
+        if header.part in "\t|":
+            unquoted = [line for line in lines(quoted=False) if line[0] > header.line]
+            if all(len(cells) == len(header.cells) for _, cells in unquoted):
+                return unquoted
+        raise
+
+
+def _rows(path: Path, header: _Header, lines: Iterable[Line]) -> list[Row]:
+    width, sheet, rows = len(header.names), header.part if _is_workbook(path) else "", []
+    for number, cells in lines:
+        if number <= header.line or cells == header.cells:  # Exports repeat the header on each page.
+            continue
+        row = Row(path, number, dict(zip_longest(header.names, cells[:width], fillvalue="")), sheet)
+        # In a workbook, a cell beyond the headings is a note in the margin and shifts nothing.
+        if not sheet and any(cells[width:]):
+            raise TableError(
+                f"{row.place}: {len(cells)} cells under {width} headings; "
+                "put quotes around a cell that holds the separator"
+            )
+        rows.append(row)
+    return rows
+
+
+def _filled(lines: Iterable[Line]) -> Iterator[Line]:
     stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
     return ((number, cells) for number, cells in stripped if any(cells))
 
 
-def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _delimited(path: Path, text: io.StringIO, delimiter: str, *, quoted: bool = True) -> Iterator[Line]:
+    text.seek(0)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting)
     start = 1
     try:
         for cells in reader:
-            yield start, cells
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield start, stripped
             start = reader.line_num + 1
     except csv.Error as error:
-        raise TableError(f"{path}, line {start}: the quotes do not pair up ({error})") from error
+        raise TableError(
+            f"{path}, line {start}: the quotes do not pair up; quote the whole cell and double each quote inside it"
+        ) from error
 
 
-def _sheets(path: Path) -> list[Iterator[Line]]:
-    import zipfile
-
-    import openpyxl
-
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit of 131,072 characters, which is a setting of the whole process."""
+    previous = csv.field_size_limit(_MAX_CELL_LENGTH)
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_unpacked(path, sum(member.file_size for member in archive.infolist()))
-        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        sheets = [[["" if cell is None else str(cell) for cell in row] for row in sheet.values] for sheet in workbook]
-    except TableError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise TableError(f"{path}: not a readable xlsx workbook ({error})") from error
-    return [enumerate(sheet, start=1) for sheet in sheets]
+        yield
+    finally:
+        csv.field_size_limit(previous)
 
 
 def spreadsheet_safe(cell: str) -> str:

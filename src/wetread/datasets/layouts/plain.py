@@ -12,7 +12,8 @@ from wetread.datasets.layouts.chest_labels import VIEWS
 from wetread.datasets.plain_findings import FindingColumns
 from wetread.domain import Acquisition, TableError
 from wetread.imaging.listing import ID_COLUMN, PATH_COLUMN
-from wetread.storage.tables import Row, column_name, find_table, json_lines, local_path, name_columns
+from wetread.storage.tables import Row, column_name, find_table, local_path, name_columns
+from wetread.storage.text import json_lines
 
 _OPTIONAL = {
     **ID_COLUMN,
