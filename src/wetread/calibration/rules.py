@@ -1,4 +1,4 @@
-"""What a bundle stores for each finding: its calibration and thresholds, for each combination of views."""
+"""The calibration and thresholds that a bundle stores."""
 
 from typing import Annotated, Literal
 

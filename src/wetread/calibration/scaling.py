@@ -34,6 +34,12 @@ def calibrated(scores: Floats, scaling: Scaling) -> Floats:
     return sigmoid(scores * scaling.slope + scaling.intercept)
 
 
+def rescaled(probability: float, old: Scaling, new: Scaling) -> float:
+    """Return the probability under `new` of the score that has this probability under `old`."""
+    score = (logit(np.asarray(probability)) - old.intercept) / old.slope
+    return float(calibrated(score, new))
+
+
 def fit_scaling(scores: Floats, truth: NDArray[Any], prior: Scaling = Scaling()) -> Scaling:
     """Fit a logistic regression of `truth` on `scores` by Newton's method, with a weak pull towards `prior`."""
     if not scores.size:

@@ -1,79 +1,135 @@
-"""Turning scores into probabilities, and choosing thresholds, on cases that were held back from fitting."""
+"""Rule-out thresholds. The evidence for one is counted in patients, as films of one patient are not independent."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from wetread.calibration.rules import Decision
-from wetread.calibration.scaling import calibrated, fit_scaling
+from wetread.calibration.binomial import patients_needed, probability_of_at_least, tolerance_rank
 from wetread.domain import Floats
-from wetread.vocabulary import chest
 
-LEAST_CASES_TO_DENY = 30
-_SENSITIVITY = 0.90
-_CONFIDENCE, _SITE_CONFIDENCE, _BACKED_CONFIDENCE = 0.95, 0.80, 0.50
-_CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE = 0.95, 0.975  # the lower end of a two-sided 95% interval
-_LEAST_CASES_PER_SITE = 5
-_LEAST_CAUTIOUS_PROBABILITY = 0.3
-_LEAST_BALANCED_PROBABILITY = 0.25
+Outcome = Literal["fitted", "kept", "lowered", "withdrawn", "untested", "none"]
+
+_MIN_PATIENTS = 30
+_MIN_PATIENTS_PER_SITE = 5
+_SIGNIFICANCE = 0.05
 
 
-def fit_decision(
-    finding: str, scores: Floats, truth: NDArray[np.bool_], sites: NDArray[Any], before: Decision, *, backed: bool
-) -> Decision:
-    """Only these cases can justify a denial, whatever was decided `before`."""
-    if not truth.any():
-        return replace(before, absent_below=None, cases=0)
-    scaling = fit_scaling(scores, truth, before.scaling)
-    probabilities = calibrated(scores, scaling)
-    balanced = max(_best_f1_threshold(probabilities), _LEAST_BALANCED_PROBABILITY)
-    by_site = [probabilities[truth & (sites == site)] for site in np.unique(sites)]
-    return Decision(
-        scaling=scaling,
-        present_from=max(balanced, _LEAST_CAUTIOUS_PROBABILITY),
-        balanced_from=balanced,
-        absent_below=denial_threshold(by_site, critical=finding in chest().critical, backed=backed),
-        cases=int(truth.sum()),
+@dataclass(frozen=True)
+class Sample:
+    """Studies with a score, a true label, a patient and a site each."""
+
+    scores: Floats
+    truth: NDArray[np.bool_]
+    patients: NDArray[Any]
+    sites: NDArray[Any]
+
+    def where(self, rows: NDArray[np.bool_]) -> "Sample":
+        return Sample(self.scores[rows], self.truth[rows], self.patients[rows], self.sites[rows])
+
+    def by_site(self) -> list["Sample"]:
+        return [self.where(self.sites == site) for site in np.unique(self.sites)]
+
+    @property
+    def patient_count(self) -> int:
+        return len(np.unique(self.patients))
+
+    @property
+    def weights(self) -> Floats:
+        """Each study's weight, such that every patient's studies add up to 1."""
+        _, patient, studies = np.unique(self.patients, return_inverse=True, return_counts=True)
+        return np.asarray(1 / studies[patient])
+
+    def threshold_missing(self, patients: float) -> float:
+        """Return the highest score that has at most that many patients below it."""
+        order = np.argsort(self.scores)
+        below = self.weights[order].cumsum()[:-1]
+        return float(self.scores[order][(below <= patients + 1e-9).sum()])
+
+
+@dataclass(frozen=True)
+class Target:
+    """The sensitivity that a rule-out threshold must have, and how certain that must be."""
+
+    sensitivity: float
+    confidence: float
+    site_confidence: float | None
+    """The same for each site alone, so that a site with obvious cases cannot hide the misses at another."""
+
+    @property
+    def min_patients(self) -> int:
+        return max(_MIN_PATIENTS, patients_needed(self.sensitivity, self.confidence))
+
+
+ORDINARY = Target(0.90, 0.95, 0.80)
+CRITICAL = Target(0.95, 0.975, 0.975)
+"""The lower end of a two-sided 95% interval."""
+BACKED = Target(0.90, 0.50, None)
+"""For a finding that is denied only together with a broader one, whose threshold has the margin."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOut:
+    """A rule-out threshold, and the evidence for it."""
+
+    threshold: float | None
+    outcome: Outcome
+    """`fitted` on these patients; or else what became of the previous threshold, if there was one."""
+    patients: int
+    """With the finding."""
+    more_needed: int
+    """How many more of them it takes to fit a threshold."""
+    missed_before: int | None = None
+    """How many of them the previous threshold missed, on any of their studies."""
+
+
+def fit_rule_out(sample: Sample, target: Target, previous: float | None = None) -> RuleOut:
+    """Fit the score below which a finding is ruled out, or test the previous one if there are too few patients.
+
+    A fitted threshold is a distribution-free tolerance limit: one at exactly the tenth percentile would miss more
+    than one new case in ten half of the time. A previous threshold is kept if it meets the target on these patients,
+    withdrawn if it misses significantly more, and otherwise lowered until it meets it.
+    """
+    positives = sample.where(sample.truth)
+    patients = positives.patient_count
+    threshold: float | None
+    outcome: Outcome
+    if patients >= target.min_patients:
+        threshold, outcome = _tolerance_limit(positives, target), "fitted"
+    elif previous is None:
+        threshold, outcome = None, "none"
+    else:
+        threshold, outcome = _retest(positives, target, previous)
+    return RuleOut(
+        threshold=threshold,
+        outcome=outcome,
+        patients=patients,
+        more_needed=max(0, target.min_patients - patients),
+        missed_before=None if previous is None else positives.where(positives.scores < previous).patient_count,
     )
 
 
-def denial_threshold(true_cases_by_site: Sequence[Floats], *, critical: bool, backed: bool = False) -> float | None:
-    """The probability below which a finding may be denied, or None if there are too few cases to say.
-
-    It is a distribution-free tolerance limit: a threshold at exactly the tenth percentile would miss more than one
-    new case in ten half of the time. Each site must meet it, or a sicker one would hide the misses at a healthier.
-    A `backed` finding is denied only together with a broader one, whose threshold gives it the margin.
-    """
-    pooled = np.concatenate(true_cases_by_site)
-    sites = [cases for cases in true_cases_by_site if len(cases) >= _LEAST_CASES_PER_SITE]
-    if critical:
-        limits = [(cases, _CRITICAL_SENSITIVITY, _CRITICAL_CONFIDENCE) for cases in (pooled, *sites)]
-    elif backed:
-        limits = [(pooled, _SENSITIVITY, _BACKED_CONFIDENCE)]
-    else:
-        limits = [(pooled, _SENSITIVITY, _CONFIDENCE), *((cases, _SENSITIVITY, _SITE_CONFIDENCE) for cases in sites)]
-    ranks = [tolerance_rank(len(cases), sensitivity, confidence) for cases, sensitivity, confidence in limits]
-    if len(pooled) < LEAST_CASES_TO_DENY or ranks[0] == 0:
-        return None
-    return min(float(np.sort(cases)[max(rank, 1) - 1]) for (cases, *_), rank in zip(limits, ranks, strict=True))
+def _tolerance_limit(positives: Sample, target: Target) -> float:
+    groups = [(positives, target.confidence)]
+    if target.site_confidence is not None:
+        sites = [site for site in positives.by_site() if site.patient_count >= _MIN_PATIENTS_PER_SITE]
+        groups += [(site, target.site_confidence) for site in sites]
+    # A site that is too small for its confidence gets the most that it can: none of its patients is missed.
+    return min(
+        group.threshold_missing(max(0, tolerance_rank(group.patient_count, target.sensitivity, confidence) - 1))
+        for group, confidence in groups
+    )
 
 
-def tolerance_rank(cases: int, sensitivity: float, confidence: float) -> int:
-    """The highest k for which the k-th lowest of so many scores has that sensitivity, with that confidence."""
-    risk = 0.0
-    for misses in range(cases):
-        ways = math.lgamma(cases + 1) - math.lgamma(misses + 1) - math.lgamma(cases - misses + 1)
-        risk += math.exp(ways + misses * math.log(1 - sensitivity) + (cases - misses) * math.log(sensitivity))
-        if risk > 1 - confidence:
-            return misses
-    return cases
-
-
-def _best_f1_threshold(probabilities: Floats) -> float:
-    """Half the best expected F1, which is optimal for calibrated probabilities and steadier than a search."""
-    ranked = np.sort(probabilities)[::-1]
-    return float((np.cumsum(ranked) / (np.arange(1, len(ranked) + 1) + ranked.sum())).max())
+def _retest(positives: Sample, target: Target, previous: float) -> tuple[float | None, Outcome]:
+    patients, miss_rate = positives.patient_count, 1 - target.sensitivity
+    if not patients:
+        return previous, "untested"
+    highest = positives.threshold_missing(miss_rate * patients)
+    if previous <= highest:
+        return previous, "kept"
+    missed = round(float(positives.weights[positives.scores < previous].sum()))
+    if probability_of_at_least(missed, patients, miss_rate) < _SIGNIFICANCE:
+        return None, "withdrawn"
+    return highest, "lowered"

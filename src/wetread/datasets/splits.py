@@ -1,27 +1,29 @@
 """Splits by patient or article.
 
-A group's place follows from a hash of its name alone. So it stays put when the collection grows or is reordered,
-and a fold held back from an encoder is also held back from every head that is later fitted on that encoder.
+A group's split depends only on a hash of its name. So it does not change when the collection grows or is reordered,
+and an encoder's validation set is also that of every head that is later fitted on the encoder.
 """
 
-import csv
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from wetread.datasets.collection import Case, Collection, Split
+from wetread.storage.atomic import resolved
 from wetread.storage.outputs import output_file
-from wetread.storage.tables import read_table, spreadsheet_safe
+from wetread.storage.tables import read_table, write_csv
 
 VALID_SHARE = 0.1
 TEST_SHARE = 0.1
 HELD_BACK_SHARE = 0.2
+_HEADINGS = ("id", "group", "split", "held_back")
 
 
 def group_position(group: str) -> float:
-    """A fixed number from 0 to 1 for each group, evenly spread."""
+    """Return a fixed number from 0 to 1 for each group, evenly spread."""
     return int.from_bytes(hashlib.sha256(group.encode(errors="replace")).digest()[:8]) / 2**64
 
 
@@ -48,31 +50,54 @@ def complete_splits(collection: Collection) -> None:
 
 
 def is_held_back(case: Case) -> bool:
-    """Whether a case is kept from fitting, for calibration and thresholds.
+    """Whether a case is in the validation set, which sets probabilities and thresholds and is not fitted on.
 
-    A valid split has too few cases of most findings to support a threshold, so those get a larger fold.
+    A valid split has too few cases of most findings for a threshold, so some training cases with findings join it.
     """
     in_larger_fold = bool(case.findings) and group_position(case.group) < HELD_BACK_SHARE
     return case.split == "valid" or (case.split == "train" and in_larger_fold)
 
 
 def splits_path(bundle: Path) -> Path:
-    """The split names patients, so it lies beside a bundle and not in it."""
-    folder = bundle.resolve()
+    """Return where a bundle's splits file is. It names patients, so it lies beside the bundle and not in it."""
+    folder = resolved(bundle)
     return folder.with_name(f"{folder.name}.splits.csv")
 
 
-def fitted_groups(path: Path) -> set[str]:
-    rows = read_table(path, {"group": (), "split": (), "held_back": ()}) if path.is_file() else []
-    return {row["group"] for row in rows if (row["split"], row["held_back"]) == ("train", "0")}
+class SeenPatients(NamedTuple):
+    fitted: set[str]
+    calibrated: set[str]
 
 
-def save_splits(collections: Iterable[Collection], path: Path) -> None:
+def seen_patients(files: Iterable[Path], *, has_pictures: bool) -> SeenPatients:
+    """Return the patients that these splits files say a model was fitted and calibrated on.
+
+    A case with no known patient is a group of its own, named by its id. Ids such as `1` recur in unrelated
+    collections, so they count only for a bundle that has no record of its pictures.
+    """
+    seen = SeenPatients(set(), set())
+    for case_id, group, split, held_back in _saved_rows(files):
+        if split != "test" and not (has_pictures and group == case_id):
+            (seen.calibrated if held_back == "1" else seen.fitted).update((group, group.removeprefix("'")))
+    return seen
+
+
+def save_splits(collections: Iterable[Collection], path: Path, inherited: Iterable[Path] = ()) -> None:
+    """Write each case's split, for its owner alone, after the rows of the `inherited` splits files."""
+    rows = _saved_rows(inherited)
+    rows += [
+        (case.id, case.group, case.split or "", str(int(is_held_back(case))))
+        for collection in collections
+        for case in collection.cases
+    ]
     with output_file(path, "splits", private=True) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["id", "group", "split", "held_back"])
-        writer.writerows(
-            [spreadsheet_safe(case.id), spreadsheet_safe(case.group), case.split, int(is_held_back(case))]
-            for collection in collections
-            for case in collection.cases
-        )
+        write_csv(file, [_HEADINGS, *dict.fromkeys(rows)])
+
+
+def _saved_rows(files: Iterable[Path]) -> list[tuple[str, ...]]:
+    return [
+        tuple(row[heading] for heading in _HEADINGS)
+        for file in files
+        if file.is_file()
+        for row in read_table(file, dict.fromkeys(_HEADINGS, ()))
+    ]

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from wetread.datasets import Collection, LoadOptions
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import fitted_groups, splits_path
+from wetread.datasets.splits import seen_patients, splits_path
 from wetread.domain import CollectionError
 from wetread.model import bundle as bundles
 from wetread.model.bundle import check_destination, load_bundle, save_bundle
@@ -17,7 +17,6 @@ from wetread.model.concept_scorer import concept_logits
 from wetread.model.manifest import DataInfo, Manifest
 from wetread.model.neighbours import Neighbours
 from wetread.model.triage import impressions_of
-from wetread.storage.tables import spreadsheet_safe
 from wetread.system.progress import Progress
 from wetread.training import thresholds
 from wetread.training.examples import Examples, File, encode_with, usable_files
@@ -40,7 +39,9 @@ def calibrate(data: Path, model: Path, output: Path, loading: LoadOptions, progr
         )
     impressions = impressions_of(bundle.heads["triage"](triage_features), manifest.triage.labels)
     fingerprint = examples.fingerprint(0)
-    examples.held_back = _unseen(examples, fingerprint, collection, manifest, fitted_groups(splits_path(model)))
+    examples.held_back = _unseen(
+        examples, fingerprint, collection, manifest, seen_patients([splits_path(model)], has_pictures=False).fitted
+    )
     if left_out := int((~examples.held_back).sum()):
         progress.say(f"Left out {left_out} images that the model may have been fitted to.")
 
@@ -83,7 +84,7 @@ def _unseen(
     )
     if is_public or fingerprint in {part.fingerprint for part in seen}:
         return examples.held_back
-    return np.array([spreadsheet_safe(row.case.group) not in fitted for row in examples.rows])
+    return np.array([row.case.group not in fitted for row in examples.rows])
 
 
 def _concept_targets(rows: Sequence[File], cuis: list[str]) -> Targets:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from wetread.calibration import Decision, FindingRule, Views, fit_decision, fit_scaling
+from wetread.calibration import Decision, FindingRule, ValidationSet, Views, fit_rules, fit_scaling
 from wetread.domain import Acquisition, Floats
 from wetread.domain.concepts import is_facet
 from wetread.evaluation.labels import roc_auc, set_f1
@@ -101,24 +101,22 @@ def calibrate_findings(
         for frontal, lateral in [[[row for row in rows if views[row] == view] for view in ("frontal", "lateral")]]
     ]
 
-    backed = {name for broader in previous for name in chest().children.get(broader, ())}
-    rules, figures = dict(previous), {}
-    for column, (name, rule) in enumerate(previous.items()):
-        if not any(name in file.case.findings for file, _ in studies):
-            continue
-        decisions: dict[Views, Decision] = {}
-        for combination, before in rule.decisions.items():
-            known = [(file, scores) for file, scores in studies if name in file.case.findings and combination in scores]
-            scores = np.array([scores[combination][column] for _, scores in known])
-            truth = np.array([file.case.findings[name] for file, _ in known], bool)
-            decision = fit_decision(
-                name, scores, truth, np.array([file.site for file, _ in known]), before, backed=name in backed
-            )
-            # A lateral film alone hides too much to clear anything.
-            decisions[combination] = replace(decision, absent_below=None) if combination == "lateral" else decision
-            if decision.cases >= _LEAST_CASES_FOR_AUC and (auc := roc_auc(truth, scores)) is not None:
-                figures[f"auc_{combination}_{name}"] = round(auc, 4)
-        rules[name] = replace(rule, decisions=decisions)
+    names, missing = list(previous), np.full(len(previous), np.nan)
+    combinations: tuple[Views, ...] = ("frontal", "lateral", "both")
+    shape = len(studies), len(names)
+    validation = ValidationSet(
+        names=names,
+        scores={key: np.reshape([scores.get(key, missing) for _, scores in studies], shape) for key in combinations},
+        truth=np.array([[file.case.findings.get(name) for name in names] for file, _ in studies], float).reshape(shape),
+        patients=np.array([file.case.group for file, _ in studies]),
+        sites=np.array([file.site for file, _ in studies]),
+    )
+    rules, figures = fit_rules(previous, validation, chest()).rules, {}
+    for name, rule in rules.items():
+        for key in rule.decisions:
+            sample = validation.sample(name, key)
+            if sample.truth.sum() >= _LEAST_CASES_FOR_AUC and (auc := roc_auc(sample.truth, sample.scores)) is not None:
+                figures[f"auc_{key}_{name}"] = round(auc, 4)
     for combination in ("frontal", "both"):
         aucs = [auc for key, auc in figures.items() if key.startswith(f"auc_{combination}_")]
         figures |= _means({f"mean_auc_{combination}": aucs})
