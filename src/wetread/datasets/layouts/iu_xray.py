@@ -15,7 +15,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from wetread.datasets.collection import Case, CaseImage, Collection, Split
 from wetread.datasets.inventory import Inventory, image_key, split_named_in
-from wetread.datasets.mesh import mesh_findings, mesh_keywords
+from wetread.datasets.mesh import mesh_findings, mesh_keywords, mesh_qualifiers
 from wetread.domain import Acquisition, CollectionError
 from wetread.domain.concepts import CHEST, PA, SAGITTAL, XRAY
 from wetread.storage.tables import read_table, read_text
@@ -71,6 +71,7 @@ def load(inventory: Inventory) -> Collection | None:
             ),
             split=study.split,
             findings=mesh_findings(study.terms),
+            qualifiers=mesh_qualifiers(study.terms),
             text=study.text,
             impression=study.impression,
             keywords=mesh_keywords(study.terms),
