@@ -5,7 +5,6 @@ import statistics
 import sys
 import time
 import timeit
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -99,18 +98,20 @@ def fine_tune(table, network, output):
 def search(folder, source, kind):
     """In an index of 100,000 studies: real entries, repeated with noise on their vectors."""
     from wetread.search.archive import archived
-    from wetread.search.index import IndexFolder, entry_of
+    from wetread.search.index import IndexFolder, Pending, entry_of
 
     if not Path(folder).exists():
         made, random = IndexFolder(Path(folder), create=True), np.random.default_rng(0)
-        real = [entry for item in archived([Path(source)]) if (entry := entry_of(item, made.model)).vector]
+        made.adopt(wetread.load())
+        entries = (entry_of(Pending(item.key, "", item), made.model) for item in archived([Path(source)]))
+        real = [entry for entry in entries if entry.vector]
 
         def varied(number):
             entry = real[number % len(real)]
-            vector = np.frombuffer(entry.vector, np.float16) * random.uniform(0.8, 1.2, 1280)
+            vector = np.frombuffer(entry.vector, np.float16) * random.uniform(0.8, 1.2, len(entry.vector) // 2)
             return entry._replace(key=str(number), thumbnail=b"", vector=vector.astype(np.float16).tobytes())
 
-        made.add(map(varied, range(100_000)), Counter())
+        made.save(map(varied, range(100_000)))
     index, image = wetread.load_index(folder), next(Path(source).iterdir())
     return median(lambda: index.like(image) if kind == "image" else index.text("chest x-ray effusion"))
 

@@ -70,7 +70,8 @@ def test_the_nearest_cases_are_those_of_scikit_learn(archive):
         rows = database.execute("SELECT key, vector FROM vectors JOIN studies USING (number)").fetchall()
     vectors = np.array([np.frombuffer(vector, np.float16) for _, vector in rows], np.float32)
     index = wetread.load_index(archive)
-    _, _, mean, scale = index._current().space
+    space = index._current().vectors[1]
+    mean, scale = space.mean, space.scale
     distances, _ = NearestNeighbors(metric="cosine").fit((vectors - mean) * scale).kneighbors((vectors - mean) * scale)
     for (key, _), vector, expected in zip(rows, vectors, distances, strict=True):
         hits = index.near(vector, 5)

@@ -13,7 +13,7 @@ def index(
     paths: Sources,
     output: Annotated[str, typer.Option("--output", "-o", help="The index's folder. It holds images and text.")],
     model: ModelFolder = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Also remove the studies that are not among these.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove studies that are not among these.")] = False,
     device: Device = "auto",
     engine: Engine = "local",
 ) -> None:
@@ -21,5 +21,5 @@ def index(
     tally = wetread.api.index(*paths, output=output, model=model, prune=prune, device=device, engine=engine)
     say(", ".join(f"{count} {outcome}" for outcome, count in tally.items()))
     if tally["failed"]:
-        say("`wetread read` gives the reason for each failure")
+        say("an input is missing, empty or unreadable; `wetread read` gives the reason for each")
         raise typer.Exit(1)

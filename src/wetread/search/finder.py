@@ -1,4 +1,4 @@
-"""Finding cases in an index. Every vector is compared, so no near case is missed."""
+"""Finding studies in an index, by image or by words. Every study is compared, so no near one is missed."""
 
 import json
 from dataclasses import dataclass
@@ -13,36 +13,49 @@ from numpy.typing import NDArray
 from wetread.domain import Floats, UsageError
 from wetread.imaging.listing import Input, find_studies
 from wetread.search.index import IndexFolder
+from wetread.search.vectors import VectorSpace
 from wetread.search.words import BELIEVED, DENIED, parse_query, words_in
 from wetread.storage.database import Database
 
-_LEVELS_PER_SPREAD = 24
-_SAMPLED, _AT_A_TIME = 2000, 1024
-_MOST_WORDS = 20
+_MAX_WORDS = 20
 _UNKNOWN = 0.01
+_SAME_IMAGE = 0.999
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:
+    """A study that a search found."""
+
     id: str
     score: float
     files: list[str]
     report: str | None
-    """The archive's own, if it has one."""
+    """The archive's own report, if it has one."""
     caption: str
     draft: str | None
     key: str
+    """The study's key in the index, which `Index.thumbnail` takes."""
 
 
 class Index:
-    """A search index, which follows what `index` adds and removes meanwhile. Safe to share between threads."""
+    """A search index. It sees what `index` adds and removes while it is open, and is safe to share between threads."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = IndexFolder(folder)
         self._database = self.folder.database
-        self._loaded = _Loaded(self._database)
+        self._snapshot = _Snapshot(self._database)
+
+    def __len__(self) -> int:
+        return int(self._database.rows("SELECT count(*) FROM vectors")[0][0])
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.folder.path)!r}, {len(self)} studies)"
 
     def like(self, image: Input, count: int = 10) -> list[Hit]:
+        """Return the `count` studies most like an image, or like a folder that holds one study."""
         studies = find_studies([image])
         if len(studies) > 1:
             raise UsageError(f"that is {len(studies)} studies; search for one at a time")
@@ -51,25 +64,25 @@ class Index:
             raise UsageError(f"cannot search for that image: {examined.reading.reason}")
         return self.near(examined.vector, count)
 
-    def near(self, vector: Floats, count: int = 10) -> list[Hit]:
-        """The score is the cosine between standardised features."""
-        from usearch.index import MetricKind, search
+    def near(self, vector: Floats, count: int = 10, *, others_only: bool = False) -> list[Hit]:
+        """Return the studies nearest to an embedding, scored by the cosine between standardised features.
 
-        numbers, vectors, mean, scale = self._current().space
-        if not len(numbers):
+        With `others_only`, leave out the image itself and its copies.
+        """
+        numbers, space = self._current().vectors
+        if space is None:
             return []
-        query = _levels(vector, mean, scale)
-        found: Any = search(vectors, query, min(_checked(count), len(numbers)), MetricKind.Cos, exact=True, threads=1)
-        return self._hits(numbers[found.keys.astype(np.intp)], 1 - found.distances)
+        scores = space.similarities(vector)
+        return self._best(numbers, scores, scores < (_SAME_IMAGE if others_only else np.inf), count)
 
     def text(self, words: str, count: int = 10) -> list[Hit]:
-        """Cases with the most of the query's rarer words. Its findings must be in the state that it names."""
+        """Return the studies with the most of the query's rarer words, whose findings are as the query states."""
         query = parse_query(words)
         if not query.words and not query.findings:
             raise UsageError("there is no word to search for")
         numbers, beliefs = self._current().beliefs
         scores, worth, is_wanted = np.zeros(len(numbers)), 0.0, np.ones(len(numbers), bool)
-        for word in query.words[:_MOST_WORDS]:
+        for word in query.words[:_MAX_WORDS]:
             has = self._having(word, numbers)
             rarity = float(np.log(2 + len(numbers) / (1 + has.sum())))
             scores, worth = scores + rarity * has, worth + rarity
@@ -81,53 +94,50 @@ class Index:
                 belief = np.where(named & (belief == _UNKNOWN), BELIEVED, belief)
             is_wanted &= belief >= BELIEVED if is_present else belief == DENIED
             scores, worth = scores + (belief if is_present else 1), worth + 1
-        rows = np.flatnonzero(is_wanted & (scores > 0))
-        best = rows[np.argsort(-scores[rows], kind="stable")[: _checked(count)]]
-        return self._hits(numbers[best], scores[best] / worth)
+        return self._best(numbers, scores / worth, is_wanted & (scores > 0), count)
 
     def thumbnail(self, key: str) -> bytes | None:
+        """Return a small JPEG of the study with this `Hit.key`."""
         row = self._database.row("SELECT thumbnail FROM studies WHERE key = ?", key)
         return row[0] if row else None
 
-    def _current(self) -> "_Loaded":
-        if self._loaded.edition != self._database.edition():
-            self._loaded = _Loaded(self._database)
-        return self._loaded
+    def _current(self) -> "_Snapshot":
+        if self._snapshot.data_version != self._database.data_version():
+            self._snapshot = _Snapshot(self._database)
+        return self._snapshot
 
     def _having(self, word: str, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
         ((found,),) = self._database.rows("SELECT group_concat(rowid) FROM words WHERE words MATCH ?", f'"{word}"')
         return np.isin(numbers, np.fromstring(found or "", np.int64, sep=","), kind="table")
 
-    def _hits(self, numbers: NDArray[Any], scores: Floats) -> list[Hit]:
-        rows = (self._database.row("SELECT key, record FROM studies WHERE number = ?", n) for n in numbers.tolist())
-        return [
-            Hit(key=row["key"], score=round(score, 4), **json.loads(row["record"]))
-            for row, score in zip(rows, scores.tolist(), strict=True)
-            if row and row["record"]
-        ]
+    def _best(self, numbers: NDArray[Any], scores: Floats, is_wanted: NDArray[np.bool_], count: int) -> list[Hit]:
+        if count < 1:
+            raise UsageError("ask for at least one case")
+        rows = np.flatnonzero(is_wanted)
+        if len(rows) > count:  # Sorting only the best is much faster than sorting all.
+            rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+        hits = []
+        for row in rows[np.argsort(-scores[rows], kind="stable")[:count]]:
+            study = self._database.row("SELECT key, record FROM studies WHERE number = ?", int(numbers[row]))
+            if study and study["record"]:  # It may have been removed since the snapshot.
+                hits.append(Hit(key=study["key"], score=round(float(scores[row]), 4), **json.loads(study["record"])))
+        return hits
 
 
-class _Loaded:
-    """What searches need in memory, each part read when it is first wanted."""
+class _Snapshot:
+    """What searches need in memory. Each part is loaded on first use, with its studies' row numbers."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self.edition = database, database.edition()
+        self._database, self.data_version = database, database.data_version()
 
     @cached_property
-    def space(self) -> tuple[NDArray[np.int64], NDArray[np.int8], Floats, Floats]:
-        """Features are standardised over the archive, so that likeness is in what sets its cases apart."""
+    def vectors(self) -> tuple[NDArray[np.int64], VectorSpace | None]:
         numbers, content = [], bytearray()
         for number, vector in self._database.each("SELECT number, vector FROM vectors"):
             numbers.append(number)
             content += vector
-        stored = np.frombuffer(content, np.float16).reshape(len(numbers), -1) if numbers else np.zeros((1, 1))
-        sample = stored[:: len(stored) // _SAMPLED + 1].astype(np.float32)
-        mean, spread = sample.mean(axis=0) * (1 - 1 / len(sample)), sample.std(axis=0)
-        scale = _LEVELS_PER_SPREAD / (spread + spread.mean() + np.abs(sample).mean() / len(sample) + 1e-6) * 2
-        parts = [
-            _levels(stored[start : start + _AT_A_TIME], mean, scale) for start in range(0, len(stored), _AT_A_TIME)
-        ]
-        return np.array(numbers, np.int64), np.concatenate(parts), mean, scale
+        space = VectorSpace(np.frombuffer(content, np.float16).reshape(len(numbers), -1)) if numbers else None
+        return np.array(numbers, np.int64), space
 
     @cached_property
     def beliefs(self) -> tuple[NDArray[np.int64], dict[str, Floats]]:
@@ -136,13 +146,3 @@ class _Loaded:
         names = set().union(*decoded)
         columns = {name: np.array([beliefs.get(name, _UNKNOWN) for beliefs in decoded]) for name in names}
         return np.array([row[0] for row in rows], np.int64), columns
-
-
-def _levels(vectors: Floats, mean: Floats, scale: Floats) -> NDArray[np.int8]:
-    return np.rint((vectors.astype(np.float32) - mean) * scale).clip(-127, 127).astype(np.int8)
-
-
-def _checked(count: int) -> int:
-    if count < 1:
-        raise UsageError("ask for at least one case")
-    return count

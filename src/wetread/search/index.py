@@ -1,19 +1,18 @@
 """An index on disk: a SQLite file of vectors, thumbnails and text, and a copy of the model that made the vectors."""
 
 import json
-from collections import Counter
+import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wetread.domain import Reading, UsageError
 from wetread.imaging.prepare import thumbnail
 from wetread.model import bundle as bundles
-from wetread.model.bundle import STARTER, load_bundle, read_manifest, save_bundle
+from wetread.model.bundle import Bundle, load_bundle, read_manifest, save_bundle
 from wetread.model.manifest import Manifest
 from wetread.model.reader import Model
 from wetread.search.archive import Archived
@@ -28,10 +27,19 @@ CREATE TABLE studies (
 CREATE TABLE vectors (number INTEGER PRIMARY KEY, vector BLOB, beliefs TEXT);
 CREATE VIRTUAL TABLE words USING fts5(text, tokenize = porter, detail = none)
 """
-_SECONDS_PER_COMMIT = 1
+
+
+class Pending(NamedTuple):
+    """A new or changed study, with the key and signature to store it under."""
+
+    key: str
+    signature: str
+    item: Archived
 
 
 class Entry(NamedTuple):
+    """What the index stores of a study. One that was not read has only the first three fields."""
+
     key: str
     signature: str
     reading: Reading
@@ -42,82 +50,102 @@ class Entry(NamedTuple):
     words: str = ""
 
 
-def entry_of(item: Archived, model: Model) -> Entry:
-    reading, image, vector = model.examine(item.study)
-    if image is None or vector is None:
-        return Entry(item.key, item.signature, reading)
+class Stored(NamedTuple):
+    """What identifies a study that is in the index. A declined one has no id or files."""
+
+    signature: str
+    id: str
+    files: list[str]
+
+
+def entry_of(pending: Pending, model: Model) -> Entry:
+    """Read a study, and return what the index stores of it."""
+    key, signature, item = pending
+    examined = model.examine(item.study)
+    reading = examined.reading
+    if examined.image is None or examined.vector is None:
+        return Entry(key, signature, reading)
     words, beliefs = searchable(reading, item.report, item.findings)
     record = {
         "id": reading.id,
-        "files": [file if "://" in file else str(Path(file).absolute()) for file in reading.files],
+        "files": stored_names(reading.files),
         "report": item.report or None,
         "caption": reading.caption,
         "draft": reading.report.findings if reading.report else None,
     }
-    rounded = {name: round(belief, 3) for name, belief in beliefs.items()}
-    parts = json.dumps(record), thumbnail(image.pixels), vector.astype(np.float16).tobytes(), json.dumps(rounded), words
-    return Entry(item.key, item.signature, reading, *parts)
+    return Entry(
+        key,
+        signature,
+        reading,
+        record=json.dumps(record),
+        thumbnail=thumbnail(examined.image.pixels),
+        vector=examined.vector.astype(np.float16).tobytes(),
+        beliefs=json.dumps({name: round(belief, 3) for name, belief in beliefs.items()}),
+        words=words,
+    )
+
+
+def stored_names(files: Iterable[str]) -> list[str]:
+    """Return file names as the index keeps them: URLs, and absolute paths."""
+    return [file if "://" in file else str(Path(file).absolute()) for file in files]
+
+
+def _saved_files(bundle: Bundle) -> dict[str, bytes]:
+    """Return what saving a bundle writes. A copy's fingerprint can differ, as it lacks what only training needs."""
+    with tempfile.TemporaryDirectory() as scratch:
+        save_bundle(bundle, folder := Path(scratch, "model"))
+        return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 class IndexFolder:
-    def __init__(self, folder: Path, *, create: bool = False, model: Path | None = None) -> None:
-        wanted = load_bundle(model or STARTER) if create else None
+    """The files of an index, and the SQL that changes them."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.path, self.bundle = folder, folder / "model"
         self.database = Database(folder / "index.sqlite", _SCHEMA, FORMAT_VERSION, "a search index", create=create)
-        self.bundle = folder / "model"
-        if wanted and not self.bundle.exists():
-            save_bundle(wanted, self.bundle)
-        if model and wanted and not self.shares_encoder(wanted.manifest):
-            raise UsageError(f"{folder} was made with another model; leave out --model, or choose a new folder")
 
     @cached_property
     def model(self) -> Model:
         return Model(load_bundle(self.bundle))
 
+    def adopt(self, model: Model) -> None:
+        """Keep a copy of the model in a new index, or check that an existing index was made with it."""
+        if not self.bundle.exists():
+            save_bundle(model.bundles[0], self.bundle)
+        elif _saved_files(model.bundles[0]) != _saved_files(load_bundle(self.bundle)):
+            raise UsageError(f"{self.path} was made with another model; leave out --model, or choose a new folder")
+
     def shares_encoder(self, other: Manifest) -> bool:
+        """Whether another model's vectors can be compared with this index's."""
         own = read_manifest(self.bundle)
         return (own.encoder, own.checksums[bundles.ENCODER]) == (other.encoder, other.checksums[bundles.ENCODER])
 
-    def stale(self, items: Iterable[Archived], tally: Counter[str]) -> Iterator[Archived]:
-        """Those that are new or have changed."""
-        for item in items:
-            known = self.database.row("SELECT signature FROM studies WHERE key = ?", item.key)
-            if known and known[0] == item.signature:
-                tally["unchanged"] += 1
-            else:
-                yield item
+    def stored(self) -> Iterator[tuple[str, Stored]]:
+        """Yield each study's key and what identifies it."""
+        for key, signature, record in self.database.each("SELECT key, signature, record FROM studies"):
+            fields: dict[str, Any] = json.loads(record or "{}")
+            yield key, Stored(signature, fields.get("id", ""), fields.get("files", []))
 
-    def add(self, entries: Iterable[Entry], tally: Counter[str]) -> None:
-        """What is in the index when a run is killed stays in it."""
-        waiting, saved = [], monotonic()
-        for entry in entries:
-            tally["failed" if entry.reading.has_failure else "added" if entry.vector else "declined"] += 1
-            waiting.append(entry)
-            if monotonic() - saved > _SECONDS_PER_COMMIT:
-                self._save(waiting)
-                waiting, saved = [], monotonic()
-        self._save(waiting)
-
-    def keep_only(self, keys: set[str]) -> int:
-        gone = [key for (key,) in self.database.rows("SELECT key FROM studies") if key not in keys]
-        with self.database.transaction():
-            for key in gone:
-                self._remove(key)
-        return len(gone)
-
-    def _save(self, entries: Iterable[Entry]) -> None:
+    def save(self, entries: Iterable[Entry]) -> None:
+        """Add or replace entries, in one transaction. A study that failed keeps its old entry."""
         database = self.database
         with database.transaction():
-            # A study that cannot be read just now keeps its old entry, and is tried again.
-            for entry in (entry for entry in entries if entry.reading.status != "failed"):
-                self._remove(entry.key)
-                signature = "" if entry.reading.has_failure else entry.signature
-                insert = "INSERT INTO studies VALUES (NULL, ?, ?, ?, ?) RETURNING number"
-                ((number,),) = database.rows(insert, entry.key, signature, entry.record, entry.thumbnail)
+            for entry in entries:
+                if entry.reading.status == "failed":
+                    continue
+                self.remove([entry.key])
+                signature = "" if entry.reading.has_failure else entry.signature  # So that the next run tries again.
+                number = database.insert(
+                    "INSERT INTO studies VALUES (NULL, ?, ?, ?, ?)", entry.key, signature, entry.record, entry.thumbnail
+                )
                 if entry.vector:
                     database.rows("INSERT INTO vectors VALUES (?, ?, ?)", number, entry.vector, entry.beliefs)
                     database.rows("INSERT INTO words (rowid, text) VALUES (?, ?)", number, entry.words)
 
-    def _remove(self, key: str) -> None:
-        for (number,) in self.database.rows("DELETE FROM studies WHERE key = ? RETURNING number", key):
-            self.database.rows("DELETE FROM vectors WHERE number = ?", number)
-            self.database.rows("DELETE FROM words WHERE rowid = ?", number)
+    def remove(self, keys: Iterable[str]) -> None:
+        with self.database.transaction():
+            for key in keys:
+                for (number,) in self.database.rows("SELECT number FROM studies WHERE key = ?", key):
+                    self.database.rows("DELETE FROM studies WHERE number = ?", number)
+                    self.database.rows("DELETE FROM vectors WHERE number = ?", number)
+                    self.database.rows("DELETE FROM words WHERE rowid = ?", number)
