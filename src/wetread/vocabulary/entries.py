@@ -125,3 +125,15 @@ class Measure(Entry, frozen=True, kw_only=True):
     """The largest value at which `finding` may be denied."""
     abnormal_from: float | None = None
     """The value from which `finding` is flagged, whatever its probability."""
+
+    def is_normal(self, value: float) -> bool:
+        return self.normal_up_to is not None and round(value, 2) <= self.normal_up_to
+
+    def is_abnormal(self, value: float) -> bool:
+        return self.abnormal_from is not None and round(value, 2) >= self.abnormal_from
+
+    def contradicts(self, state: str, value: float) -> bool:
+        """Whether a draft that gave this value could not call the finding present, or absent, beside it."""
+        if self.normal_up_to is None or state == "indeterminate":
+            return False
+        return self.is_normal(value) == (state == "present")

@@ -1,0 +1,45 @@
+"""All that a bundle stores for priority, flags and qualifiers, and the one function that fits it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from wetread.calibration.flags import FlagRule, fit_flags
+from wetread.calibration.priority import PriorityRule, fit_priority
+from wetread.calibration.qualifiers import QualifierRules, fit_qualifiers
+from wetread.calibration.studies import DraftCase
+from wetread.vocabulary import Vocabulary
+
+__all__ = ["DraftCase", "DraftRules", "fit_draft_rules"]
+
+
+class DraftRules(Struct, frozen=True, kw_only=True):
+    """The defaults are safe for any model: no study is low, and no side is stated."""
+
+    priority: PriorityRule = PriorityRule()
+    flags: dict[str, FlagRule] = field(default_factory=dict)
+    qualifiers: QualifierRules = field(default_factory=dict)
+
+    def without_low(self) -> "DraftRules":
+        """Return the rules for probabilities that they were not fitted on, such as an ensemble's."""
+        return replace(self, priority=replace(self.priority, low_below=None))
+
+
+def fit_draft_rules(
+    cases: Sequence[DraftCase], vocabulary: Vocabulary, previous: DraftRules | None = None
+) -> DraftRules:
+    """Fit the rules on validation studies, after the findings' own thresholds.
+
+    Args:
+        cases: Studies that the model was not trained on.
+        vocabulary: The model's vocabulary.
+        previous: Rules whose flags and qualifiers stand where these cases are too few. Only these cases can justify
+            a low priority.
+    """
+    previous = previous or DraftRules()
+    return DraftRules(
+        priority=fit_priority(cases, vocabulary),
+        flags=previous.flags | fit_flags(cases, vocabulary),
+        qualifiers=fit_qualifiers(cases, vocabulary, previous.qualifiers),
+    )
