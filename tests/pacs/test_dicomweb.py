@@ -13,7 +13,7 @@ from makers import CT
 import wetread
 from wetread.domain import PeerError, UsageError
 from wetread.pacs.fetching import remote_studies
-from wetread.pacs.web import check_address
+from wetread.pacs.web import check_url
 
 STUDIES = [{"0020000D": {"vr": "UI", "Value": [f"1.2.{number}"]}} for number in range(250)]
 
@@ -86,4 +86,4 @@ def test_a_200_that_confirms_nothing_and_a_redirect_are_failures(address):
 def test_a_token_never_goes_unencrypted_to_another_machine(monkeypatch):
     monkeypatch.setenv("WETREAD_DICOMWEB_TOKEN", "sesame")
     with pytest.raises(UsageError, match="unencrypted"):
-        check_address("http://192.0.2.1/dicom-web")
+        check_url("http://192.0.2.1/dicom-web")

@@ -5,14 +5,16 @@ import random
 import subprocess
 import time
 
+import numpy as np
 import pydicom
 import pytest
-from makers import CT, chest_dicom
+from makers import CINE, CT, chest_dicom
 from pydicom.uid import BasicTextSRStorage, generate_uid
 from servers import Orthanc, Server, storescu, wait_for
 
 import wetread
-from wetread.pacs import fetching
+from wetread.imaging.sources import identify
+from wetread.pacs import dicomweb
 
 
 @pytest.fixture(autouse=True)
@@ -64,20 +66,29 @@ def test_send_delivers_each_object_in_its_own_syntax_and_confirms_it(orthanc, da
     assert identities(orthanc.instances()) == identities(map(pydicom.dcmread, sent))
 
 
-def test_send_explains_a_rejection_and_falls_back_to_implicit_little_endian(data, tmp_path):
-    compressed = data / "dicom" / "cr_chest_mono1_j2k.dcm"
+def test_send_explains_a_rejection_and_decompresses_for_a_peer_that_needs_it(data, tmp_path):
+    names = ("cr_hip_mono2_jpeg12", "ct_rescale_jpegls", "us_ybr_rct_j2k", "us_palette_2frame_rle")
+    files = [CT, CINE, *(data / "dicom" / f"{name}.dcm" for name in names)]
     assert "does not answer" in wetread.send(CT, to=Orthanc.node)[0].problem
     with Orthanc(tmp_path / "orthanc", AcceptedTransferSyntaxes=["1.2.840.10008.1.2"]) as strict:
-        plain, refused = wetread.send(CT, compressed, to=strict.node)
-        assert (
-            plain.problem is None
-            and "does not accept Computed Radiography Image Storage as JPEG 2000" in refused.problem
-        )
+        assert {receipt.problem for receipt in wetread.send(*files, to=strict.node)} == {None}
+        stored = {dataset.SOPInstanceUID: dataset for dataset in strict.instances()}
+        for file in files:
+            before, after = identify(file, ""), identify(stored[pydicom.dcmread(file).SOPInstanceUID], "")
+            assert np.array_equal(before.open().render(0, "minmax"), after.open().render(0, "minmax"))
         assert "Called AE title not recognised" in wetread.send(CT, to="OTHER@127.0.0.1:4242")[0].problem
 
 
+@pytest.mark.parametrize("way", ["node", "web"])
+def test_send_takes_a_file_without_a_meta_header(orthanc, tmp_path, way):
+    bare = pydicom.Dataset(pydicom.dcmread(CT))
+    bare.save_as(tmp_path / "bare", implicit_vr=True, little_endian=True)
+    assert wetread.send(tmp_path / "bare", to=getattr(orthanc, way))[0].problem is None
+    assert orthanc.instances()[0].PixelData == bare.PixelData
+
+
 def test_read_and_index_page_through_dicomweb(orthanc, studies, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetching, "_PAGE", 2)
+    monkeypatch.setattr(dicomweb, "_PAGE_SIZE", 2)
     made = studies(4) | studies(1, PatientID="other")
     wetread.send(*made, to=orthanc.node)
     local = {reading.id: reading.findings for reading in wetread.read(list(made))}

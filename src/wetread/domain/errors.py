@@ -6,7 +6,7 @@ from contextlib import contextmanager
 _EXTRAS = {
     "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
     "serve": {"fastapi", "filelock", "pydantic", "python_multipart", "starlette", "uvicorn"},
-    "pacs": {"dicomweb_client", "highdicom", "pynetdicom", "requests"},
+    "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests", "urllib3"},
     "ray": {"pyarrow", "ray"},
 }
 

@@ -1,115 +1,148 @@
-"""Studies at a DICOMweb address. Each is on this disk only while it is being read."""
+"""Studies at a DICOMweb URL. Each is held only while it is being read, in a temporary file that has no name."""
 
+import os
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from dicomweb_client import DICOMwebClient
+import pydicom
 
-from wetread.domain import PeerError, Skipped, UsageError
-from wetread.imaging.dicom.files import quietly, text_of
+from wetread.domain import PeerError, Skipped, UnreadableError, UsageError
+from wetread.imaging.dicom.files import parsing, text_of
 from wetread.imaging.listing import StudySources
 from wetread.imaging.sources import Source, identify
-from wetread.pacs import web
+from wetread.pacs import dicomweb, web
 
-_PAGE = 100
-_STUDY, _PATIENT, _INSTANCE = "0020000D", "00100020", "00080018"
-_ADDRESS = re.compile(r"(?P<base>.*?)(?:/studies(?:/(?P<study>[^/]+))?)?/?")
-_INSTANCE_ADDRESS = re.compile(r"(.*)/studies/([^/]+)/series/([^/]+)/instances/([^/]+)")
-_UID = re.compile(r"[0-9.]{1,64}")
-_AS_STORED = (("application/dicom", "*"),)
-
-
-def _client(base: str) -> DICOMwebClient:
-    client = DICOMwebClient(base, session=web.session(), timeout=web.TIMEOUT_SECONDS, permissive_uid=True)
-    client.set_http_retry_params(max_attempts=3, wait_exponential_multiplier=100)
-    return client
+_STUDY_UID, _INSTANCE_UID, _INSTANCE_COUNT = "0020000D", "00080018", "00201208"
+_MAX_LOADED_BYTES = 2**16
+_URL_PATH = re.compile(r"(?P<base>.*?)(?:/studies(?:/(?P<study>[^/]+))?)?/?")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RemoteStudy(StudySources):
-    base: str
-    patient: str
+    url: str
+    uid: str
+    patient_id: str
+    shares_uid: bool
+    """Whether the server lists another patient under this study's UID."""
+    instance_count: int | None
+    """How many instances the server's list of studies gives it, if it says."""
 
     def identity(self) -> str:
-        return f"{self.id} {self.patient}"
+        return f"{self.uid} {self.patient_id}"
 
     def contents(self) -> list[Any]:
         try:
-            with web.explained():
-                return sorted(_paged(partial(_client(self.base).search_for_instances, self.id), _INSTANCE))
+            return sorted(self._instance_uids())
         except PeerError:
-            return [secrets.token_hex()]  # Unknown, so like nothing before.
+            return [secrets.token_hex()]  # Unknown, so it must count as changed.
 
     @contextmanager
     def opened(self) -> Iterator[StudySources]:
-        sources, address = [], f"{self.base}/studies/{self.id}"
-        with tempfile.TemporaryDirectory() as folder:
+        """Fetch the study. If any of it is missing, a failed source says so, and no finding is then ruled out."""
+        sources = []
+        # The system removes a file without a name when the process ends, even by a kill.
+        with tempfile.TemporaryFile() as spool:
             try:
-                with web.explained(), quietly():
-                    for number, dataset in enumerate(_client(self.base).iter_study(self.id, _AS_STORED)):
-                        dataset.save_as(path := Path(folder, str(number)))
-                        series, instance = (text_of(dataset, name) for name in ("SeriesInstanceUID", "SOPInstanceUID"))
-                        sources.append(identify(path, f"{address}/series/{series}/instances/{instance}"))
-                if not sources:
-                    raise PeerError("the server sent no instance")
+                for content in dicomweb.retrieve(self.url):
+                    sources.append(self._source(content, spool))
+                self._check_count(len(sources))
             except PeerError as error:
-                sources.append(
-                    Source(address, Path(folder), problem=Skipped(file=address, reason=str(error), failed=True))
-                )
+                sources.append(_failed(self.url, error))
+            if self.shares_uid:
+                own = [one for one in sources if not one.header or one.header.patient.id == self.patient_id]
+                sources = own or [_failed(self.url, PeerError("the server sent another patient's study of this UID"))]
             yield StudySources(self.id, tuple(sorted(sources, key=lambda source: source.name)))
 
+    def _source(self, content: bytes, spool: IO[bytes]) -> Source:
+        try:
+            dataset = _spooled(content, spool)
+            with parsing():
+                series, instance = text_of(dataset, "SeriesInstanceUID"), text_of(dataset, "SOPInstanceUID")
+                if text_of(dataset, "StudyInstanceUID") != self.uid:
+                    raise UnreadableError("the server sent an instance of another study")
+        except UnreadableError as error:
+            return _failed(self.url, error)
+        return identify(dataset, f"{self.url}/series/{series}/instances/{instance}")
 
-def remote_studies(address: str) -> list[RemoteStudy]:
-    """All of a service's studies, those that `/studies?KEY=VALUE` matches, or the one at `/studies/UID`."""
-    web.check_address(address)
-    parts = urlsplit(address)
-    named = _ADDRESS.fullmatch(parts.path)
-    if named is None or "/studies/" in named["base"]:
+    def _check_count(self, received: int) -> None:
+        if not received:
+            raise PeerError("the server sent no instance")
+        expected = self.instance_count
+        if expected is None:
+            try:
+                expected = len(self._instance_uids())
+            except PeerError:
+                return  # It offers no count, so the status and the closing boundary must do.
+        if received < expected:
+            raise PeerError(f"the server sent {received} of the study's {expected} instances")
+
+    def _instance_uids(self) -> list[str]:
+        return [uid for uid, _ in dicomweb.search(f"{self.url}/instances", _INSTANCE_UID)]
+
+
+def remote_studies(url: str) -> list[RemoteStudy]:
+    """List all of a service's studies, those that `/studies?KEY=VALUE` matches, or the one at `/studies/UID`."""
+    web.check_url(url)
+    parts = urlsplit(url)
+    path = _URL_PATH.fullmatch(parts.path)
+    if path is None or "/studies/" in path["base"]:
         raise UsageError("name a DICOMweb service or a study, not a series or an instance")
-    base = f"{parts.scheme}://{parts.netloc}{named['base']}"
-    filters = dict(parse_qsl(parts.query)) | ({"StudyInstanceUID": named["study"]} if named["study"] else {})
-    if filters.keys() & {"limit", "offset"}:
-        raise UsageError("leave limit and offset out of the address: every page is fetched")
-    with web.explained():
-        found = _paged(partial(_client(base).search_for_studies, search_filters=filters), _STUDY)
-    if not found:
+    query = parse_qsl(parts.query)
+    if any(key in ("limit", "offset") for key, _ in query):
+        raise UsageError("leave limit and offset out of the URL: every page is fetched")
+    if path["study"]:
+        query.append(("StudyInstanceUID", path["study"]))
+    studies_url = f"{parts.scheme}://{parts.netloc}{path['base']}/studies"
+    found = dicomweb.search(studies_url, _STUDY_UID, query)
+    patients_per_uid = Counter(uid for uid, _ in found)
+    studies, seen = [], Counter[str]()
+    for (uid, patient_id), record in found.items():
+        if path["study"] not in (None, uid):
+            continue  # The server ignored the filter.
+        seen[uid] += 1
+        count = dicomweb.first_value(record, _INSTANCE_COUNT)
+        study = RemoteStudy(
+            uid if seen[uid] == 1 else f"{uid}#{seen[uid]}",
+            (),
+            url=f"{studies_url}/{uid}",
+            uid=uid,
+            patient_id=patient_id,
+            shares_uid=patients_per_uid[uid] > 1,
+            instance_count=int(count) if count.isdecimal() else None,
+        )
+        studies.append(study)
+    if not studies:
         raise UsageError("the DICOMweb server has no such study")
-    return [RemoteStudy(uid, (), base=base, patient=_value(record, _PATIENT)) for uid, record in found.items()]
+    return studies
 
 
-def fetch_instance(address: str, path: Path) -> Path:
-    """One file of a reading, again, for a format that needs its header or its pixels."""
-    named = _INSTANCE_ADDRESS.fullmatch(address)
-    assert named is not None
-    with web.explained(), quietly():
-        _client(named[1]).retrieve_instance(named[2], named[3], named[4], _AS_STORED).save_as(path)
+def fetch_instance(url: str, path: Path) -> Path:
+    """Fetch one file of a reading again, for a format that needs its header or its pixels."""
+    instances = list(dicomweb.retrieve(url))
+    if len(instances) != 1:
+        raise PeerError(f"the server sent {len(instances)} instances for one UID")
+    with web.peer_errors():
+        path.write_bytes(instances[0])
     return path
 
 
-def _paged(search: Callable[..., list[dict[str, Any]]], tag: str) -> dict[str, dict[str, Any]]:
-    """A server may give fewer than were asked for and still have more, so only an empty page ends the list."""
-    found: dict[str, dict[str, Any]] = {}
-    offset = 0
-    while page := search(limit=_PAGE, offset=offset):
-        records = {_value(record, tag): record for record in page}
-        if not all(map(_UID.fullmatch, records)):
-            raise PeerError("the server lists something that has no valid UID")
-        if records.keys() <= found.keys():
-            if len(page) >= _PAGE:
-                raise PeerError("the server ignores paging, so some studies would be missed; narrow the search")
-            break
-        found |= records
-        offset += len(page)
-    return found
+def _spooled(content: bytes, spool: IO[bytes]) -> pydicom.Dataset:
+    """Append an instance to the spool, and parse it there. Its pixels stay on disk until they are needed."""
+    with web.peer_errors():
+        start = spool.seek(0, os.SEEK_END)
+        spool.write(content)
+        spool.seek(start)
+    with parsing():
+        return pydicom.dcmread(spool, defer_size=_MAX_LOADED_BYTES)
 
 
-def _value(record: dict[str, Any], tag: str) -> str:
-    return str((record.get(tag, {}).get("Value") or [""])[0])
+def _failed(name: str, error: Exception) -> Source:
+    return Source(name, Path(), problem=Skipped(file=name, reason=str(error), failed=True))

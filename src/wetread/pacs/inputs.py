@@ -1,4 +1,4 @@
-"""What a user names, some of which may be DICOMweb addresses."""
+"""Inputs that may be DICOMweb URLs as well as paths."""
 
 import hashlib
 import tempfile
@@ -11,7 +11,7 @@ from typing import Any
 from wetread.domain.errors import needing
 from wetread.imaging.listing import each_input
 
-_MOST_KEPT = 400  # More than the pictures of the studies that a writer has in hand.
+_MAX_KEPT = 400  # More than the images of all the studies that an export works on at once.
 
 
 def is_address(item: object) -> bool:
@@ -19,7 +19,7 @@ def is_address(item: object) -> bool:
 
 
 def with_remote_studies(inputs: Iterable[Any]) -> Iterator[Any]:
-    """The same inputs, with each address replaced by its studies."""
+    """Yield the inputs, with each URL replaced by its studies."""
     for item in each_input(inputs):
         if not is_address(item):
             yield item
@@ -31,7 +31,7 @@ def with_remote_studies(inputs: Iterable[Any]) -> Iterator[Any]:
 
 @contextmanager
 def locating() -> Iterator[Callable[[str], Path]]:
-    """Finds a reading's file on this disk, fetching it if it is an address."""
+    """Give a function that finds a file of a reading on this disk, and fetches it first if it is a URL."""
     fetched: deque[Path] = deque()
     with tempfile.TemporaryDirectory() as folder:
 
@@ -42,7 +42,7 @@ def locating() -> Iterator[Callable[[str], Path]]:
 
             if not (path := Path(folder, hashlib.sha256(name.encode()).hexdigest())).exists():
                 fetched.append(fetch_instance(name, path))
-                if len(fetched) > _MOST_KEPT:
+                if len(fetched) > _MAX_KEPT:
                     fetched.popleft().unlink(missing_ok=True)
             return path
 

@@ -1,4 +1,4 @@
-"""Delivering DICOM files by C-STORE or STOW-RS, with the destination's word on each."""
+"""Delivering DICOM files by C-STORE or STOW-RS, with a receipt for each."""
 
 import logging
 import re
@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import AE, _config, evt
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from wetread.domain import PeerError, UnreadableError, UsageError
-from wetread.imaging.dicom.files import open_dataset, parsing, quietly, text_of
+from wetread.imaging.dicom.files import quietly
 from wetread.pacs import web
+from wetread.pacs.objects import Outgoing
 
 # pynetdicom logs whole headers.
 logging.getLogger("pynetdicom").setLevel(logging.CRITICAL + 1)
@@ -23,22 +24,17 @@ _config.LOG_HANDLER_LEVEL = "none"
 
 _NODE = re.compile(r"(?:dicom://)?(?P<title>[^@]+)@\[?(?P<host>[^@\[\]]+?)\]?:(?P<port>\d{1,5})/?")
 _TITLE = re.compile(r"(?=.*\S)[ -\[\]-~]{1,16}")
-_MOST_KINDS = 60  # Each takes two of an association's 128 presentation contexts.
-_MOST_PER_REQUEST, _MOST_BYTES_PER_REQUEST = 50, 64 * 2**20
+_UNCOMPRESSED = (ExplicitVRLittleEndian, ImplicitVRLittleEndian)
+_MAX_KINDS = 40  # Each pair of class and syntax takes up to three of an association's 128 presentation contexts.
+_MAX_PER_REQUEST, _MAX_BYTES_PER_REQUEST = 50, 64 * 2**20
 _STORED, _FAILED, _INSTANCE, _REASON = "00081199", "00081198", "00081155", "00081197"
+_SUCCESS, _PROCESSING_FAILURE, _SYNTAX_NOT_SUPPORTED = 0x0000, 0x0110, 0xC122
 
 
 class Receipt(NamedTuple):
     file: Path
     problem: str | None
     """None if the destination confirmed that it stored the object."""
-
-
-class _Object(NamedTuple):
-    file: Path
-    uid: str
-    sop_class: UID
-    syntax: UID
 
 
 def check_title(title: str) -> str:
@@ -48,7 +44,7 @@ def check_title(title: str) -> str:
 
 
 def no_delay(event: Any) -> None:
-    """Otherwise each small message waits 40 ms for the acknowledgement of the last."""
+    """Turn off Nagle's algorithm, which makes each small message wait 40 ms."""
     event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
@@ -61,26 +57,24 @@ class Destination:
     def __post_init__(self) -> None:
         check_title(self.own_title)
         if self._is_web:
-            web.check_address(self.address)
+            web.check_url(self.address)
         elif (node := _NODE.fullmatch(self.address)) and 0 < int(node["port"]) < 2**16:
             check_title(node["title"])
         else:
-            raise UsageError(
-                "a destination is AE@HOST:PORT, or a DICOMweb address that starts with https:// or http://"
-            )
+            raise UsageError("a destination is AE@HOST:PORT, or a DICOMweb URL that starts with https:// or http://")
 
     @property
     def _is_web(self) -> bool:
         return self.address.startswith(("http://", "https://"))
 
     def send(self, files: Sequence[Path]) -> Iterator[Receipt]:
-        """A receipt for every file."""
+        """Send the files, and yield a receipt for each. An image is decompressed if the destination needs that."""
         objects = []
         for file in files:
             try:
-                objects.append(_described(file))
+                objects.append(Outgoing.of(file))
             except UnreadableError:
-                yield Receipt(file, "not a DICOM file, or a damaged one")
+                yield Receipt(file, "not a DICOM object, or a damaged one")
         for batch in self._batches(objects):
             done: set[Path] = set()
             try:
@@ -90,104 +84,111 @@ class Destination:
             except PeerError as error:
                 yield from (Receipt(item.file, str(error)) for item in batch if item.file not in done)
 
-    def _batches(self, objects: Sequence[_Object]) -> Iterator[list[_Object]]:
-        batch: list[_Object] = []
+    def _batches(self, objects: Sequence[Outgoing]) -> Iterator[list[Outgoing]]:
+        """Group objects into as many as fit in one request or one association."""
+        batch: list[Outgoing] = []
         kinds, size = set(), 0
         for item in objects:
             batch.append(item)
             kinds.add((item.sop_class, item.syntax))
             size += item.file.stat().st_size
-            if (
-                (len(batch) == _MOST_PER_REQUEST or size > _MOST_BYTES_PER_REQUEST)
-                if self._is_web
-                else len(kinds) == _MOST_KINDS
-            ):
+            request_is_full = len(batch) == _MAX_PER_REQUEST or size > _MAX_BYTES_PER_REQUEST
+            if request_is_full if self._is_web else len(kinds) == _MAX_KINDS:
                 yield batch
                 batch, kinds, size = [], set(), 0
-        yield from [batch] if batch else []
+        if batch:
+            yield batch
 
-    def _store(self, batch: Sequence[_Object]) -> Iterator[Receipt]:
+    def _store(self, batch: Sequence[Outgoing]) -> Iterator[Receipt]:
         node, entity = _NODE.fullmatch(self.address), AE(self.own_title)
         assert node is not None
         entity.connection_timeout, entity.dimse_timeout = 10, web.TIMEOUT_SECONDS
-        # A context for each syntax: given a choice in one, a peer may pick one that a compressed object cannot take.
-        for sop_class, syntax in dict.fromkeys(
-            (o.sop_class, s) for o in batch for s in (o.syntax, ImplicitVRLittleEndian)
-        ):
+        # A context for each syntax, so that the peer cannot choose to have an object converted that it can take as is.
+        contexts = ((item.sop_class, syntax) for item in batch for syntax in (item.syntax, *_UNCOMPRESSED))
+        for sop_class, syntax in dict.fromkeys(contexts):
             entity.add_requested_context(sop_class, syntax)
         try:
-            link: Any = entity.associate(
+            association: Any = entity.associate(
                 node["host"], int(node["port"]), ae_title=node["title"], evt_handlers=[(evt.EVT_CONN_OPEN, no_delay)]
             )
         except OSError as error:
             raise PeerError("the destination's host name is not known") from error
-        if link.is_rejected:
-            raise PeerError(f"the destination rejected the association: {link.acceptor.primitive.reason_str}")
-        if not link.is_established and not link.rejected_contexts:
+        if association.is_rejected:
+            raise PeerError(f"the destination rejected the association: {association.acceptor.primitive.reason_str}")
+        if not association.is_established and not association.rejected_contexts:
             raise PeerError("the destination does not answer")
         try:
-            yield from (Receipt(item.file, _store_one(link, item)) for item in batch)
+            yield from (Receipt(item.file, _store_one(association, item)) for item in batch)
         finally:
-            link.release()
+            association.release()
 
-    def _stow(self, batch: Sequence[_Object]) -> Iterator[Receipt]:
+    def _stow(self, batch: Sequence[Outgoing], *, decompress: bool = False) -> Iterator[Receipt]:
+        contents = {}
+        for item in batch:
+            try:
+                contents[item] = item.content(decompress=decompress and item.is_compressed)
+            except UnreadableError as error:
+                yield Receipt(item.file, str(error))
+        statuses = self._post(contents) if contents else {}
+        for item in contents:
+            status = statuses.get(item.uid)
+            if status == _SYNTAX_NOT_SUPPORTED and not decompress and (item.is_compressed or len(contents) > 1):
+                yield from self._stow([item], decompress=True)
+            elif status is None:
+                yield Receipt(item.file, "the destination's reply does not confirm it")
+            else:
+                yield Receipt(item.file, None if status == _SUCCESS else _refusal(status))
+
+    def _post(self, contents: dict[Outgoing, bytes]) -> dict[str, int]:
+        """Make one STOW-RS request, and return the status of each UID that the reply names."""
         boundary = secrets.token_hex(16)
         opening = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n".encode()
+        body = b"".join([*(opening + content + b"\r\n" for content in contents.values()), f"--{boundary}--".encode()])
         headers = {
             "Content-Type": f'multipart/related; type="application/dicom"; boundary={boundary}',
             "Accept": "application/dicom+json",
         }
-        with web.explained():
-            body = b"".join(
-                [*(opening + item.file.read_bytes() + b"\r\n" for item in batch), f"--{boundary}--".encode()]
-            )
-            address = f"{self.address.rstrip('/').removesuffix('/studies')}/studies"
-            response = web.session().post(address, body, headers=headers, timeout=web.TIMEOUT_SECONDS)
+        url = f"{self.address.rstrip('/').removesuffix('/studies')}/studies"
+        with web.peer_errors():
+            response = web.session().post(url, body, headers=headers, timeout=web.TIMEOUT_SECONDS)
+            if response.status_code == 415:
+                return {item.uid: _SYNTAX_NOT_SUPPORTED for item in contents}
             if response.status_code != 409:
                 response.raise_for_status()
             reply = response.json() if response.content else {}
             reply = reply[0] if isinstance(reply, list) else reply
-            stored, failed = (
-                {item[_INSTANCE]["Value"][0]: item for item in reply.get(tag, {}).get("Value", ()) if _INSTANCE in item}
-                for tag in (_STORED, _FAILED)
-            )
-        for item in batch:
-            if item.uid in failed:
-                yield Receipt(item.file, _refusal(failed[item.uid].get(_REASON, {}).get("Value", [0x0110])[0]))
-            else:
-                yield Receipt(item.file, None if item.uid in stored else "the destination's reply does not confirm it")
+            return {
+                item[_INSTANCE]["Value"][0]: item.get(_REASON, {}).get("Value", [default])[0]
+                for tag, default in ((_STORED, _SUCCESS), (_FAILED, _PROCESSING_FAILURE))
+                for item in reply.get(tag, {}).get("Value", ())
+                if _INSTANCE in item
+            }
 
 
-def _described(file: Path) -> _Object:
-    with parsing():
-        header = open_dataset(file, header_only=True)
-        syntax = header.file_meta.get("TransferSyntaxUID")
-        if not (syntax and header.SOPInstanceUID and header.SOPClassUID):
-            raise ValueError("an identifier is missing")
-        return _Object(file, text_of(header, "SOPInstanceUID"), UID(header.SOPClassUID), UID(syntax))
-
-
-def _store_one(link: Any, item: _Object) -> str | None:
-    accepted = {
-        context.transfer_syntax[0] for context in link.accepted_contexts if context.abstract_syntax == item.sop_class
-    }
+def _store_one(association: Any, item: Outgoing) -> str | None:
+    """Send one object, and return the problem, if there is one."""
+    accepted = {c.transfer_syntax[0] for c in association.accepted_contexts if c.abstract_syntax == item.sop_class}
+    refusal = f"the destination does not accept {item.sop_class.name} as {item.syntax.name}"
     if not accepted:
-        return (
-            f"the destination does not accept {item.sop_class.name}, as {item.syntax.name} or as implicit little endian"
-        )
-    is_plain = item.syntax.is_transfer_syntax and not item.syntax.is_compressed and item.syntax.is_little_endian
-    if item.syntax not in accepted and not (is_plain and accepted & {ImplicitVRLittleEndian, ExplicitVRLittleEndian}):
-        return f"the destination does not accept {item.sop_class.name} as {item.syntax.name}"
+        return f"{refusal}, or uncompressed"
+    can_convert = item.syntax.is_transfer_syntax and item.syntax.is_little_endian
+    if item.syntax not in accepted and not (can_convert and accepted.intersection(_UNCOMPRESSED)):
+        return refusal
+    decompress = item.is_compressed and item.syntax not in accepted
     try:
+        dataset = item.dataset(decompress=decompress)
         with quietly():
-            status = link.send_c_store(item.file).get("Status") if link.is_established else None
+            status = association.send_c_store(dataset).get("Status") if association.is_established else None
+    except UnreadableError as error:
+        return f"{refusal}, and it cannot be decompressed: {error}" if decompress else str(error)
     except (AttributeError, OSError, ValueError):
         return "the file is damaged, and cannot be encoded"
     if status is None:
-        raise PeerError("the destination broke off")
+        raise PeerError("the destination closed the connection")
     return None if code_to_category(status) in ("Success", "Warning") else _refusal(status)
 
 
 def _refusal(status: int) -> str:
     _, meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", ""))
+    meaning = "Transfer syntax not supported" if status == _SYNTAX_NOT_SUPPORTED else meaning
     return f"the destination refused it with status 0x{int(status):04X} {meaning}".strip()
