@@ -113,6 +113,8 @@ class Collection:
     concept_names: dict[str, str] = field(default_factory=dict)
     labelled_from_text: Literal["findings", "concepts"] | None = None
     made_splits: tuple[Split, ...] = ()
+    wants_test_split: bool = True
+    """False if its files say that it has no test cases, so that none are taken from its training cases."""
 
     def add(self, case: Case) -> None:
         if case.images:

@@ -30,7 +30,7 @@ def group_position(group: str) -> float:
 def complete_splits(collection: Collection) -> None:
     """Give every case a split, taking a missing valid or test split out of the training cases."""
     given = {case.split for case in collection.cases}
-    missing: set[Split] = {"train", "valid", "test"}
+    missing: set[Split] = {"train", "valid", "test"} if collection.wants_test_split else {"train", "valid"}
     missing -= given
     group_splits = {case.group: case.split for case in collection.cases if case.split}
 
