@@ -7,7 +7,8 @@ import pytest
 from makers import dicom, noise, picture, write_csv
 
 from wetread.domain import Orientation, UsageError
-from wetread.imaging.identity import PART_MAY_BE_MISSING, split_by_patient
+from wetread.imaging.identity import split_by_patient
+from wetread.imaging.limitations import PART_MAY_BE_MISSING
 from wetread.imaging.listing import find_studies, study_at
 from wetread.imaging.records import checked_keywords, read_record, study_values
 from wetread.imaging.sources import identify

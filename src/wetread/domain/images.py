@@ -61,6 +61,8 @@ class Acquisition:
     modality: str | None = None
     region: str | None = None
     view: str | None = None
+    has_other_view: bool = False
+    """The header names a view that has no concept here, such as decubitus or oblique. None should be guessed."""
     is_volume: bool = False
     """One slice or frame among many, so that what it does not show cannot be ruled out."""
     from_scanner: bool = False

@@ -8,9 +8,6 @@ from itertools import combinations
 from wetread.domain import Patient
 from wetread.imaging.sources import Source
 
-PART_MISSING = "part of the study is missing"
-PART_MAY_BE_MISSING = "part of the study may be missing, as other files with its UID differ in the patient's details"
-
 
 def patient_conflict(sources: Iterable[Source]) -> str | None:
     """Say why these files cannot form one study, or return None if they can.

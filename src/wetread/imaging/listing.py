@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from wetread.domain import TableError, UsageError
-from wetread.imaging.identity import PART_MAY_BE_MISSING, may_be_one_patient, split_by_patient
+from wetread.imaging.identity import may_be_one_patient, split_by_patient
+from wetread.imaging.limitations import PART_MAY_BE_MISSING
 from wetread.imaging.sources import Content, Source, identify
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table

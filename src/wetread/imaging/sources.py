@@ -1,4 +1,4 @@
-"""One input, a file or an object in memory, known by its content and not by its name."""
+"""One input, a file or an object in memory. Its format is told from its content, not from its name."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ import numpy as np
 from PIL import Image as Pil
 
 from wetread.domain import NotAnImageError, Skipped, UnreadableError, UsageError
+from wetread.imaging.arrays import ArrayStack, as_frames
 from wetread.imaging.limits import check_bytes
-from wetread.imaging.pictures import ArrayStack, PictureStack
-from wetread.imaging.stack import Stack
+from wetread.imaging.pictures import open_picture
+from wetread.imaging.stack import Stack, cannot_open
 from wetread.storage.folders import IMAGE_SUFFIX
 
 if TYPE_CHECKING:
@@ -34,21 +35,32 @@ _SIGNATURES = {
     "BMP": rb"BM.{4}\x00{4}",
     "WEBP": rb"RIFF.{4}WEBP",
 }
+_UNSUPPORTED_SIGNATURES = {
+    "a GIF image": rb"GIF8",
+    "a JPEG 2000 image outside DICOM": rb"\xff\x4f\xff\x51|\x00\x00\x00\x0cjP",
+    "a HEIF or AVIF image": rb".{4}ftyp(hei|mif|avi)",
+    "an NRRD volume": rb"NRRD",
+    "a MetaImage volume": rb"ObjectType = Image",
+}
+_FORMATS = "DICOM, NIfTI, PNG, JPEG, TIFF, BMP or WebP"
 # Without a preamble, a file starts with an element of group 2 or 8, in either byte order.
 _BARE_DICOM = re.compile(rb"[\x02\x08]\x00.\x00|\x00\x08\x00", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """An input that has been identified, but not decoded."""
+
     name: str
     content: Content
     kind: str = ""
     header: Header | None = None
     problem: Skipped | None = None
+    """Why it cannot be read, if that is known already."""
 
     @property
     def stamp(self) -> tuple[int, ...]:
-        """A file's size, and when it last changed."""
+        """A file's size and modification time, or nothing for an object in memory."""
         try:
             status = self.content.stat() if isinstance(self.content, Path) else None
         except OSError:
@@ -66,9 +78,9 @@ class Source:
                 from wetread.imaging.nifti import NiftiStack
 
                 return NiftiStack(content)
-            return ArrayStack(content) if self.kind == "array" else PictureStack(content, self.kind)
+            return ArrayStack(content) if self.kind == "array" else open_picture(content, self.kind)
         except OSError as error:
-            raise _cannot_open(error) from error
+            raise cannot_open(error) from error
 
 
 def identify(content: Content, name: str, keywords: Sequence[str] = ()) -> Source:
@@ -97,10 +109,14 @@ def _kind(content: Content) -> str:
     if isinstance(content, Pil.Image):
         return "picture"
     if isinstance(content, np.ndarray):
+        as_frames(content)
         return "array"
     if "pydicom" in sys.modules and isinstance(content, sys.modules["pydicom"].Dataset):
         return "DICOM"
-    raise UsageError(f"cannot read a {type(content).__name__}: give a path, pydicom dataset, PIL image or array")
+    raise UsageError(
+        f"cannot read an object of type {type(content).__name__}: give a path, a pydicom dataset, a PIL image or a "
+        "NumPy array; a list, generator or Series of them; or a DataFrame with a path column"
+    )
 
 
 def _file_kind(path: Path) -> str:
@@ -111,10 +127,10 @@ def _file_kind(path: Path) -> str:
         with path.open("rb") as file:
             start = file.read(132)
     except OSError as error:
-        raise _cannot_open(error) from error
+        raise cannot_open(error) from error
     if not start:
         raise UnreadableError("the file is empty")
-    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+    kind = _format_of(start, _SIGNATURES)
     if kind is None and path.name.lower().endswith((".nii", ".nii.gz")):
         kind = "NIfTI"
     if kind is None and _BARE_DICOM.match(start):
@@ -122,10 +138,13 @@ def _file_kind(path: Path) -> str:
     if kind is not None:
         check_bytes(status.st_size)
         return kind
+    if other := _format_of(start, _UNSUPPORTED_SIGNATURES):
+        error_type = UnreadableError if IMAGE_SUFFIX.search(path.name) else NotAnImageError
+        raise error_type(f"the file is {other}, which is not supported: wetread reads {_FORMATS}")
     if IMAGE_SUFFIX.search(path.name):
-        raise UnreadableError("named as an image, but its content is not DICOM, NIfTI, PNG, JPEG or TIFF")
-    raise NotAnImageError("not an image: the file is not DICOM, NIfTI, PNG, JPEG or TIFF")
+        raise UnreadableError(f"named as an image, but its content is not {_FORMATS}")
+    raise NotAnImageError(f"not an image: the file is not {_FORMATS}")
 
 
-def _cannot_open(error: OSError) -> UnreadableError:
-    return UnreadableError(f"cannot be opened: {(error.strerror or 'unknown error').lower()}")
+def _format_of(start: bytes, signatures: dict[str, bytes]) -> str | None:
+    return next((name for name, signature in signatures.items() if re.match(signature, start, re.DOTALL)), None)

@@ -1,6 +1,6 @@
-"""Choosing and decoding the pictures that a study is read from."""
+"""Choosing and decoding the frames that a study is read from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -11,6 +11,7 @@ import numpy as np
 from wetread.domain import Clinical, Frame, Image, Patient, Skipped, Study, UnreadableError
 from wetread.domain.concepts import XRAY
 from wetread.imaging.identity import patient_conflict
+from wetread.imaging.limitations import FOR_PROCESSING
 from wetread.imaging.listing import StudySources
 from wetread.imaging.prepare import is_blank, reduced
 from wetread.imaging.sources import Source
@@ -20,6 +21,7 @@ Item = TypeVar("Item")
 FRAMES_PER_SERIES = 5
 _FRAMES_TRIED = 31
 _BLANK = "the image is blank"
+_RAW_COPY = "raw detector data (FOR PROCESSING) of a view that the study also has for presentation"
 
 
 def load_study(study: StudySources, detail: int) -> Study:
@@ -40,6 +42,9 @@ def load_study(study: StudySources, detail: int) -> Study:
     if len(scouts) < len(usable):
         loader.skipped += [Skipped(file=scout.name, reason="a scout view") for scout in scouts]
         usable = [source for source in usable if source not in scouts]
+    raw_copies = _raw_copies(usable)
+    loader.skipped += [Skipped(file=source.name, reason=_RAW_COPY) for source in raw_copies]
+    usable = [source for source in usable if source not in raw_copies]
     series: dict[str, list[Source]] = defaultdict(list)
     for source in usable:
         if source.header and source.header.acquisition.modality not in (XRAY, None):
@@ -63,8 +68,22 @@ def load_study(study: StudySources, detail: int) -> Study:
     )
 
 
+def _raw_copies(sources: Sequence[Source]) -> list[Source]:
+    """Find the FOR PROCESSING images of each view that has at least as many images for presentation."""
+    raw: dict[object, list[Source]] = defaultdict(list)
+    presented: Counter[object] = Counter()
+    for source in sources:
+        if source.header:
+            view = source.header.acquisition.modality, source.header.acquisition.region, source.header.view
+            if FOR_PROCESSING in source.header.acquisition.limitations:
+                raw[view].append(source)
+            else:
+                presented[view] += 1
+    return [source for view, copies in raw.items() if presented[view] >= len(copies) for source in copies]
+
+
 def spread(items: Sequence[Item], count: int) -> Iterator[Item]:
-    """`count` items at even steps that avoid both ends, then others in between, for when those are blank."""
+    """Yield `count` evenly spaced items, avoiding both ends, and then spares from between them."""
     steps = [(step + 1) / (parts + 1) for parts in (count, _FRAMES_TRIED) for step in range(parts)]
     return (items[index] for index in dict.fromkeys(int(step * len(items)) for step in steps))
 
@@ -93,9 +112,9 @@ class _Loader:
                 replace(image, acquisition=replace(image.acquisition, is_volume=True)) for image in self.images[first:]
             ]
 
-    def add_file(self, source: Source, most_frames: int) -> bool:
+    def add_file(self, source: Source, max_frames: int) -> bool:
         try:
-            images = self._frames(source, most_frames)
+            images = self._frames(source, max_frames)
         except UnreadableError as error:
             self.skipped.append(Skipped(file=source.name, reason=str(error), failed=True))
             return False
@@ -105,16 +124,16 @@ class _Loader:
         self.images += new
         return bool(new)
 
-    def _frames(self, source: Source, most_frames: int) -> list[Image]:
+    def _frames(self, source: Source, max_frames: int) -> list[Image]:
         stack = source.open()
         series = (source.header.series or None) if source.header else None
         images = []
-        for frame in spread(stack.frames, most_frames):
+        for frame in spread(stack.frames, max_frames):
             pixels = reduced(stack.render(frame, "auto", self.detail), self.detail)
             if not is_blank(pixels):
                 origin = Frame(file=source.name, frame=frame, series=series)
                 images.append(Image(source=origin, pixels=pixels, acquisition=stack.acquisition, size=stack.size))
-            if len(images) == most_frames:
+            if len(images) == max_frames:
                 break
         return images
 

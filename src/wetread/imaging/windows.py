@@ -1,4 +1,4 @@
-"""From measured values to 256 grey levels."""
+"""Windowing: from measured values to 256 grey levels."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,8 @@ from wetread.domain import Floats, Pixels, UsageError
 
 _OUTLIER_PERCENT = 0.2
 _SAMPLED_SIDE = 512
-_LEAST_LEVELS = 48
+_MIN_LEVELS = 48
+_MAX_CLIPPED_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def min_max(values: NDArray[Any]) -> Pixels:
 
 
 def without_stored_window(values: NDArray[Any], window: str, *, hounsfield: bool = False) -> Pixels:
-    """Any named window, for values that come with no usable window of their own."""
+    """Apply a named window to values that have no usable window of their own."""
     if window in CT_WINDOWS:
         return CT_WINDOWS[window].apply(values)
     if window != "auto":
@@ -81,7 +82,33 @@ def without_stored_window(values: NDArray[Any], window: str, *, hounsfield: bool
 
 def shows_detail(pixels: Pixels) -> bool:
     """Whether a window left enough grey levels in use to see anatomy by."""
-    return int(np.count_nonzero(np.bincount(_sample(pixels).ravel()))) >= _LEAST_LEVELS
+    return int(np.count_nonzero(np.bincount(_sample(pixels).ravel()))) >= _MIN_LEVELS
+
+
+def clips_most(values: Floats, pixels: Pixels) -> bool:
+    """Whether a window turned nearly all of an image black or white. A flat background does not count."""
+    values, levels = _sample(values), _sample(pixels)
+    levels = levels[(values > values.min()) & (values < values.max())]
+    return bool(levels.size and ((levels == 0) | (levels == 255)).mean() > _MAX_CLIPPED_SHARE)
+
+
+def black_and_white(values: Floats, pixels: Pixels) -> tuple[float, float]:
+    """Return the values that these display pixels show as black and as white. Black is the higher if inverted.
+
+    A window that is not linear, such as a VOI LUT, gives the line that fits it best.
+
+    >>> values = np.arange(4000.0).reshape(40, 100)
+    >>> [round(end, -1) for end in black_and_white(values, 255 - to_levels(values, 1000, 3000))]
+    [3000.0, 1000.0]
+    """
+    values, levels = _sample(values), _sample(pixels)
+    usable = np.isfinite(values) & (levels > 0) & (levels < 255)
+    if len(np.unique(levels[usable])) < 2:
+        usable = np.isfinite(values)
+    if len(np.unique(levels[usable])) < 2:
+        return 0, 1
+    slope, black = np.polyfit(levels[usable], values[usable].astype(np.float64), 1)
+    return float(black), float(black + 255 * slope)
 
 
 def _sample(values: NDArray[Any]) -> NDArray[Any]:

@@ -4,16 +4,14 @@ import io
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGBaseline8Bit, JPEGExtended12Bit
 
 from wetread.domain import UnreadableError
-from wetread.imaging.dicom.codecs import decode_frame, transfer_syntax
+from wetread.imaging.dicom.codecs import transfer_syntax
 from wetread.imaging.dicom.files import open_dataset, parsing, text_of
-from wetread.imaging.dicom.geometry import frame_count
-from wetread.imaging.limits import check_size
+from wetread.imaging.dicom.frames import Frames
 
 _LOSSY_ONLY = (JPEGBaseline8Bit, JPEGExtended12Bit)
 
@@ -70,9 +68,7 @@ def _decompress(dataset: Dataset) -> None:
     if dataset.file_meta.TransferSyntaxUID in _LOSSY_ONLY:
         dataset.LossyImageCompression = "01"
     if "PixelData" in dataset:
-        count = frame_count(dataset)
-        check_size(dataset.Rows, dataset.Columns, count)
-        frames = np.stack([decode_frame(dataset, "PixelData", None, dataset.PixelData, n) for n in range(count)])
+        frames = Frames(dataset, dataset).all_stored()
         dataset.BitsAllocated = max(dataset.BitsAllocated, 8 * frames.itemsize)
         values = frames.astype(f"<{frames.dtype.kind}{dataset.BitsAllocated // 8}")
         for keyword in ("PixelData", "ExtendedOffsetTable", "ExtendedOffsetTableLengths", "IconImageSequence"):
