@@ -3,16 +3,18 @@
 import base64
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from wetread.domain import PeerError, Reading, UnreadableError
 from wetread.export import codes
-from wetread.export.codes import Code
+from wetread.export.codes import Code, Evaluation
 from wetread.export.origin import VERSION, Origin, origin_of, uuid_for
 from wetread.export.pictures import Locate
+from wetread.imaging.dicom.files import text_of
+from wetread.vocabulary import Vocabulary
 
 Resource = dict[str, Any]
 
@@ -20,6 +22,8 @@ _TERMS = "http://terminology.hl7.org/CodeSystem"
 _SYSTEMS = {
     "DCM": "http://dicom.nema.org/resources/ontology/DCM",
     "LN": "http://loinc.org",
+    "NCIt": "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl",
+    "RADLEX": "http://radlex.org",
     "SCT": "http://snomed.info/sct",
     "UMLS": f"{_TERMS}/umls",
     codes.PRIVATE_SCHEME: f"urn:uuid:{uuid_for('findings')}",
@@ -28,27 +32,32 @@ _FOR_RESEARCH = {"security": [{"system": f"{_TERMS}/v3-ActReason", "code": "HRES
 _GENDERS = {"F": "female", "M": "male", "O": "other"}
 
 
-def write_fhir(readings: Iterable[Reading], output: TextIO, locate: Locate = Path) -> list[str]:
-    """One bundle for all. A study that was not read gets an OperationOutcome. Gives what could not be written."""
+def write_fhir(
+    readings: Iterable[Reading], output: TextIO, locate: Locate = Path, vocabulary: Vocabulary = Vocabulary()
+) -> list[str]:
+    """Write one bundle for all readings. A study that was not read gets an OperationOutcome.
+
+    Returns:
+        The studies that could not be written, each with the reason.
+    """
     output.write('{"resourceType": "Bundle", "type": "collection"')
-    shared: set[str] = set()
+    written: set[str] = set()
     problems = []
     for reading in readings:
         try:
             is_read = reading.status == "read"
-            resources = list(_resources(reading, origin_of(reading, locate))) if is_read else [_outcome(reading)]
+            resources = _resources(reading, origin_of(reading, locate), vocabulary) if is_read else [_outcome(reading)]
         except (UnreadableError, PeerError) as error:
             problems.append(f"{reading.id}: {error}")
             resources = [_outcome(replace(reading, status="failed", reason=str(error)))]
-        # The same study, named twice.
-        if resources[-1]["id"] in shared:
-            continue
+        if resources[-1]["id"] in written:
+            continue  # The same study was named twice.
         for resource in resources:
-            if resource["id"] not in shared:
+            if resource["id"] not in written:
                 entry = {"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource}
-                output.write((",\n" if shared else ', "entry": [\n') + json.dumps(entry))
-                shared.update([resource["id"]] if resource["resourceType"] != "Observation" else [])
-    output.write("\n]}\n" if shared else "}\n")
+                output.write((",\n" if written else ', "entry": [\n') + json.dumps(entry))
+                written.update([resource["id"]] if resource["resourceType"] != "Observation" else [])
+    output.write("\n]}\n" if written else "}\n")
     return problems
 
 
@@ -62,7 +71,8 @@ def _reference(resource: Resource) -> dict[str, str]:
 
 
 def _concept(code: Code) -> dict[str, Any]:
-    return {"coding": [{"system": _SYSTEMS[code.scheme], "code": code.value}], "text": code.meaning}
+    system = _SYSTEMS.get(code.scheme) or f"urn:uuid:{uuid_for('scheme', code.scheme)}"
+    return {"coding": [{"system": system, "code": code.value}], "text": code.meaning}
 
 
 def _date(digits: str) -> str:
@@ -75,48 +85,39 @@ def _outcome(reading: Reading) -> Resource:
     return _resource("OperationOutcome", reading.id, issue=[issue])
 
 
-def _resources(reading: Reading, origin: Origin) -> Iterator[Resource]:
-    header = origin.header
-    yield (
-        device := _resource(
-            "Device",
-            (VERSION, origin.model),
-            deviceName=[{"name": "wetread", "type": "model-name"}],
-            version=[{"value": f"{VERSION}, model {origin.model}"}],
-        )
+def _resources(reading: Reading, origin: Origin, vocabulary: Vocabulary) -> list[Resource]:
+    """Return a reading's resources, with the DiagnosticReport last."""
+    device = _resource(
+        "Device",
+        (VERSION, origin.model),
+        deviceName=[{"name": "wetread", "type": "model-name"}],
+        version=[{"value": f"{VERSION}, model {origin.model}"}],
     )
-    # An ID is unique only at its own hospital, so each study has its own Patient.
-    yield (
-        patient := _resource(
-            "Patient",
-            (header.StudyInstanceUID, header.PatientID),
-            identifier=header.PatientID and [{"value": header.PatientID}],
-            gender=_GENDERS.get(header.PatientSex),
-        )
-    )
-    yield (study := _study(origin, patient))
-    common = {"status": "preliminary", "subject": _reference(patient), "effectiveDateTime": _date(header.StudyDate)}
+    patient = _patient(origin)
+    study = _study(origin, patient)
+    common = {
+        "status": "preliminary",
+        "subject": _reference(patient),
+        "effectiveDateTime": _date(origin.header.StudyDate),
+        "basedOn": [{"type": "ServiceRequest", "identifier": number} for number in _accession_numbers(origin)],
+    }
+    contents = [_evaluation(evaluation) for evaluation in codes.evaluations(reading, vocabulary)]
+    for measurement in reading.measurements:
+        quantity = {"value": measurement.value, "system": "http://unitsofmeasure.org", "code": "1"}
+        contents.append({"code": _concept(codes.measurement_code(measurement, vocabulary)), "valueQuantity": quantity})
     observations = [
         _resource(
             "Observation",
-            (origin.digest, coded.label),
+            (origin.digest, number),
             **common,
             category=[{"coding": [{"system": f"{_TERMS}/observation-category", "code": "imaging"}]}],
-            code=_concept(coded.label),
-            valueCodeableConcept=_concept(codes.STATES[coded.state]),
-            component=[{"code": _concept(codes.PROBABILITY), "valueQuantity": {"value": coded.probability}}],
+            **content,
             device=_reference(device),
             derivedFrom=[_reference(study)],
         )
-        for coded in codes.coded_labels(reading)
+        for number, content in enumerate(contents)
     ]
-    yield from observations
-    text = "\n".join(
-        filter(
-            None, (codes.RESEARCH_NOTE, reading.caption, reading.report.text if reading.report else reading.technique)
-        )
-    )
-    yield _resource(
+    report = _resource(
         "DiagnosticReport",
         origin.digest,
         **common,
@@ -124,13 +125,60 @@ def _resources(reading: Reading, origin: Origin) -> Iterator[Resource]:
         code=_concept(codes.REPORT),
         result=list(map(_reference, observations)),
         imagingStudy=[_reference(study)],
-        conclusion=reading.report.impression if reading.report else reading.caption,
-        presentedForm=[{"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(text.encode()).decode()}],
+        conclusion=_conclusion(reading),
+        presentedForm=[{"contentType": "text/plain; charset=utf-8", "data": _presented_form(reading)}],
     )
+    return [device, patient, study, *observations, report]
+
+
+def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    site, details = evaluation.site, list(evaluation.details)
+    if site and site.side:
+        details.append((codes.LATERALITY, site.side))
+    if site and site.zone:
+        details.append((codes.TOPOGRAPHICAL_MODIFIER, site.zone))
+    return {
+        "code": _concept(evaluation.name),
+        "valueCodeableConcept": _concept(evaluation.value),
+        "bodySite": _concept(site.location) if site else None,
+        "component": [
+            {"code": _concept(codes.PROBABILITY), "valueQuantity": {"value": evaluation.probability}},
+            *({"code": _concept(name), "valueCodeableConcept": _concept(value)} for name, value in details),
+        ],
+    }
+
+
+def _conclusion(reading: Reading) -> str | None:
+    """Many clients show only the conclusion, so it says what the draft does not exclude."""
+    if not reading.report:
+        return reading.caption
+    return "\n".join(filter(None, (reading.report.impression, reading.report.limitations)))
+
+
+def _presented_form(reading: Reading) -> str:
+    parts = codes.RESEARCH_NOTE, reading.caption, reading.report.text if reading.report else reading.technique
+    return base64.b64encode("\n".join(filter(None, parts)).encode()).decode()
+
+
+def _identifier(kind: str, value: str) -> dict[str, Any]:
+    return {"type": {"coding": [{"system": f"{_TERMS}/v2-0203", "code": kind}]}, "value": value}
+
+
+def _accession_numbers(origin: Origin) -> list[dict[str, Any]]:
+    number = text_of(origin.header, "AccessionNumber")
+    return [_identifier("ACSN", number)] if number else []
+
+
+def _patient(origin: Origin) -> Resource:
+    """Each study has its own Patient, because an ID is unique only at its own hospital."""
+    patient_id, issuer = text_of(origin.header, "PatientID"), text_of(origin.header, "IssuerOfPatientID")
+    identifier = _identifier("MR", patient_id) | ({"assigner": {"display": issuer}} if issuer else {})
+    gender = _GENDERS.get(origin.header.PatientSex)
+    return _resource("Patient", origin.study_key, identifier=[identifier] if patient_id else None, gender=gender)
 
 
 def _study(origin: Origin, patient: Resource) -> Resource:
-    """With the instances that were read. Pictures that are not DICOM have none."""
+    """List the instances that were read. Pictures that are not DICOM have none."""
     made_up = {origin.instances[frame].SOPInstanceUID for frame in origin.made_up}
     series = defaultdict(list)
     for header in origin.distinct:
@@ -142,7 +190,10 @@ def _study(origin: Origin, patient: Resource) -> Resource:
     return _resource(
         "ImagingStudy",
         origin.digest,
-        identifier=[{"system": "urn:dicom:uid", "value": f"urn:oid:{origin.header.StudyInstanceUID}"}],
+        identifier=[
+            {"system": "urn:dicom:uid", "value": f"urn:oid:{origin.header.StudyInstanceUID}"},
+            *_accession_numbers(origin),
+        ],
         status="available" if series else "unknown",
         subject=_reference(patient),
         started=_date(origin.header.StudyDate),

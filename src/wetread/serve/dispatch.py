@@ -13,12 +13,13 @@ from pathlib import Path
 
 from wetread.domain import Reading, UnreadableError
 from wetread.export.dicom import result_objects, save_object
-from wetread.export.dicom.common import Earlier
+from wetread.export.dicom.common import Instance
 from wetread.export.origin import origin_of
 from wetread.pacs.sending import Destination
 from wetread.serve.guard import log
 from wetread.serve.service import Service
 from wetread.storage.atomic import move_durably
+from wetread.vocabulary import chest
 
 _TICK_SECONDS, _SECONDS_BETWEEN_PURGES = 0.02, 5
 _LONGEST_WAIT_SECONDS = 300
@@ -104,12 +105,12 @@ class Dispatcher:
             return None
         locate = self._store.paths(key).__getitem__
         rows = self._database.rows("SELECT * FROM results WHERE study = ? ORDER BY rowid", key)
-        earlier = [Earlier(row["uid"], row["series"], row["class"]) for row in rows]
+        earlier = [Instance(row["uid"], row["series"], row["class"]) for row in rows]
         try:
             origin = origin_of(reading, locate)
             if rows and rows[-1]["digest"] == origin.digest:  # What came late was no image.
                 return None
-            objects = result_objects(reading, origin, locate, overlay=self._overlay, earlier=earlier)
+            objects = result_objects(reading, origin, locate, chest(), overlay=self._overlay, earlier=earlier)
         except UnreadableError:
             log.error(
                 "A study's header is too damaged for a result to be filed under it. Its reading is in the worklist."

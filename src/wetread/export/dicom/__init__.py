@@ -1,31 +1,51 @@
 """A reading as DICOM objects of its source's study. Needs the `pacs` extra."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydicom import Dataset
 
-from wetread.domain import PeerError, Reading, UnreadableError
+from wetread.domain import PeerError, Reading, UnreadableError, WetreadError
 from wetread.export.dicom.captures import overlay_capture, source_captures
-from wetread.export.dicom.common import Earlier
-from wetread.export.dicom.reports import coded_report, text_report
+from wetread.export.dicom.coded_report import coded_report
+from wetread.export.dicom.common import Instance
+from wetread.export.dicom.text_report import text_report
 from wetread.export.origin import Origin, origin_of
 from wetread.export.pictures import Locate
-from wetread.imaging.dicom.files import parsing, quietly
+from wetread.imaging.dicom.files import quietly
 from wetread.storage.atomic import whole_file
+from wetread.vocabulary import Vocabulary
+
+
+@contextmanager
+def result_errors() -> Iterator[None]:
+    """Turn a failure to build an object into an UnreadableError. highdicom's messages can quote the header."""
+    try:
+        with quietly():
+            yield
+    except WetreadError:
+        raise
+    except Exception as error:
+        raise UnreadableError(f"no DICOM result can be made under its header ({type(error).__name__})") from error
 
 
 def result_objects(
-    reading: Reading, origin: Origin, locate: Locate, *, overlay: bool, earlier: Sequence[Earlier] = ()
+    reading: Reading,
+    origin: Origin,
+    locate: Locate,
+    vocabulary: Vocabulary,
+    *,
+    overlay: bool,
+    earlier: Sequence[Instance] = (),
 ) -> list[Dataset]:
-    """Each supersedes the last of its kind among the `earlier` results."""
-    with parsing():
-        objects = [
-            *source_captures(origin, locate),
-            coded_report(reading, origin, earlier),
-            text_report(reading, origin, earlier),
-        ]
-        return [*objects, *(overlay_capture(reading, origin, locate, earlier) if overlay else ())]
+    """Make a reading's objects. Each supersedes the last of its kind among the `earlier` results."""
+    with result_errors():
+        objects = list(source_captures(origin, locate))
+        objects += [coded_report(reading, origin, earlier, vocabulary), text_report(reading, origin, earlier)]
+        if overlay:
+            objects += overlay_capture(reading, origin, locate, earlier, vocabulary)
+        return objects
 
 
 def save_object(dataset: Dataset, path: Path) -> None:
@@ -33,12 +53,20 @@ def save_object(dataset: Dataset, path: Path) -> None:
         dataset.save_as(draft, enforce_file_format=True)
 
 
-def write_dicom(readings: Iterable[Reading], folder: Path, locate: Locate = Path) -> list[str]:
-    """Files are named by their UIDs, so a second run adds nothing. Gives what could not be written, and why."""
+def write_dicom(
+    readings: Iterable[Reading], folder: Path, locate: Locate = Path, vocabulary: Vocabulary = Vocabulary()
+) -> list[str]:
+    """Write each reading's objects, named by their UIDs so that a second run adds nothing.
+
+    Returns:
+        The studies that could not be written, each with the reason.
+    """
     problems = []
-    for reading in (reading for reading in readings if reading.status == "read"):
+    for reading in readings:
+        if reading.status != "read":
+            continue
         try:
-            objects = result_objects(reading, origin_of(reading, locate), locate, overlay=True)
+            objects = result_objects(reading, origin_of(reading, locate), locate, vocabulary, overlay=True)
         except (UnreadableError, PeerError) as error:
             problems.append(f"{reading.id}: {error}")
             continue
