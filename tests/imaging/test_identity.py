@@ -124,3 +124,11 @@ def test_a_record_gives_any_keyword(tmp_path):
 def test_a_wrong_keyword_is_explained(name, message):
     with pytest.raises(UsageError, match=message):
         checked_keywords([name])
+
+
+def test_an_object_that_is_never_read_neither_splits_nor_refuses_a_study(tmp_path):
+    film(tmp_path / "film", PatientID="7", PatientName="Test")
+    film(tmp_path / "other spelling", PatientID="7", PatientName="Tset", Modality="DOC")
+    film(tmp_path / "no patient", Modality="DOC")
+    for study in (*loaded(tmp_path), load_study(study_at("1", [tmp_path]), 96)):
+        assert (len(study.files), len(study.images), study.limitations) == (3, 1, ())

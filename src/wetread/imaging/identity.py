@@ -1,6 +1,9 @@
-"""The rule of identity, applied to files: they form a study only if their headers agree on the patient."""
+"""The rule of identity, applied to files: they form a study only if their headers agree on the patient.
 
-from collections import Counter
+Only images count. A report, a DICOMDIR or another object that is never read cannot split a study or have it refused.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from itertools import combinations
@@ -25,45 +28,51 @@ def split_by_patient(sources: Sequence[Source]) -> list[tuple[Source, ...]]:
 
     A file that could belong to more than one group, because its header says too little, joins none of them.
     """
-    patients = _patients(sources)
-    if len(patients) <= 1:
-        return [tuple(sources)] if sources else []
-    group_of: dict[Patient | None, int] = {}
-    groups_by_id: dict[str, list[list[Patient]]] = {}
-    # The fullest headers go first, so that the result does not depend on the order of the files.
-    for number, patient in enumerate(sorted(patients, key=lambda p: (-len("".join(astuple(p))), astuple(p)))):
-        groups = groups_by_id.setdefault(patient.id, [])
-        matches = [group for group in groups if not any(map(patient.differences, group))]
-        if len(matches) == 1:
-            group_of[patient] = group_of[matches[0][0]]
-            matches[0].append(patient)
-        else:
-            group_of[patient] = number
-            groups.append([patient])
-    distinct = set(group_of.values())
-    group_of[None] = distinct.pop() if len(distinct) == 1 else -1
-    parts: dict[int, list[Source]] = {}
+    leaders = _group_leaders(_patients(sources))
+    groups = set(leaders.values())
+    parts: dict[Patient | None, list[Source]] = defaultdict(list)
     for source in sources:
-        parts.setdefault(group_of[source.header.patient if source.header else None], []).append(source)
+        patient = source.header.patient if source.header else None
+        if patient and patient in leaders:
+            parts[leaders[patient]].append(source)
+            continue
+        # No image to read: it goes with the images of its patient ID, or with the only ones that there are.
+        candidates = [leader for leader in groups if not patient or patient.id in ("", leader.id)]
+        parts[candidates[0] if len(candidates) == 1 else patient].append(source)
     return [tuple(part) for part in parts.values()]
 
 
 def may_be_one_patient(parts: Sequence[Sequence[Source]]) -> list[bool]:
-    """For each part of a split study, say whether another part may be the same patient's.
+    """For each part of a split study, say whether another part may hold images of the same patient.
 
     That is so if they share an ID, or if nothing tells them apart but an ID that one of them lacks.
     """
-    patients = [Patient.merged(_patients(part)) for part in parts]
-    id_counts = Counter(patient.id for patient in patients)
-    doubtful = [bool(patient.id) and id_counts[patient.id] > 1 for patient in patients]
-    for index, patient in enumerate(patients):
+    patients = {index: Patient.merged(found) for index, part in enumerate(parts) if (found := _patients(part))}
+    id_counts = Counter(patient.id for patient in patients.values())
+    doubtful = {index for index, patient in patients.items() if patient.id and id_counts[patient.id] > 1}
+    for index, patient in patients.items():
         if patient.id:
             continue
-        for other_index, other in enumerate(patients):
+        for other_index, other in patients.items():
             if other_index != index and patient.differences(other) in ([], ["ID"]):
-                doubtful[index] = doubtful[other_index] = True
-    return doubtful
+                doubtful |= {index, other_index}
+    return [index in doubtful for index in range(len(parts))]
 
 
 def _patients(sources: Iterable[Source]) -> list[Patient]:
-    return list(dict.fromkeys(source.header.patient for source in sources if source.header))
+    headers = (source.header for source in sources if source.header and not source.header.not_an_image)
+    return list(dict.fromkeys(header.patient for header in headers))
+
+
+def _group_leaders(patients: Iterable[Patient]) -> dict[Patient, Patient]:
+    """Group headers that all agree with each other, and map each to the fullest header of its group."""
+    groups_by_id: dict[str, list[list[Patient]]] = defaultdict(list)
+    # The fullest go first, so that the result does not depend on the order of the files.
+    for patient in sorted(patients, key=lambda patient: (-len("".join(astuple(patient))), astuple(patient))):
+        groups = groups_by_id[patient.id]
+        matches = [group for group in groups if not any(map(patient.differences, group))]
+        if len(matches) == 1:
+            matches[0].append(patient)
+        else:
+            groups.append([patient])
+    return {patient: group[0] for groups in groups_by_id.values() for group in groups for patient in group}
