@@ -1,6 +1,6 @@
 """wetread reads radiology images into UMLS concepts, findings and draft reports. For research, not diagnosis."""
 
-from wetread.api import calibrate, compare, evaluate, index, label, load, load_index, read, score, send, train
+from wetread.api import calibrate, compare, evaluate, index, label, load, load_index, preview, read, score, send, train
 from wetread.domain import Concept, Finding, Reading, Report, Sentence, WetreadError
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "label",
     "load",
     "load_index",
+    "preview",
     "read",
     "score",
     "send",

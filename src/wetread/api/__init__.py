@@ -3,10 +3,24 @@
 from wetread.api.calibrating import calibrate
 from wetread.api.labelling import label
 from wetread.api.models import load
+from wetread.api.previewing import preview
 from wetread.api.reading import read
 from wetread.api.scoring import compare, evaluate, score
 from wetread.api.searching import index, load_index
 from wetread.api.sending import send
 from wetread.api.training import train
 
-__all__ = ["calibrate", "compare", "evaluate", "index", "label", "load", "load_index", "read", "score", "send", "train"]
+__all__ = [
+    "calibrate",
+    "compare",
+    "evaluate",
+    "index",
+    "label",
+    "load",
+    "load_index",
+    "preview",
+    "read",
+    "score",
+    "send",
+    "train",
+]

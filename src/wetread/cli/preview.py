@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wetread.domain import UsageError
-from wetread.storage.outputs import check_output, output_file
+from wetread import api
 
 _WINDOW_HELP = (
     "stored (the default; minmax if the file has none), minmax, auto, soft-tissue, lung, bone, brain or liver."
@@ -25,25 +24,4 @@ def preview(
     ] = None,
 ) -> None:
     """Write a frame as a PNG, at its own size or as the model sees it."""
-    from PIL import Image, PngImagePlugin
-
-    from wetread.imaging.preview import preview as render
-    from wetread.model.bundle import STARTER, read_manifest
-
-    if output.suffix.lower() != ".png":
-        raise UsageError(f"the output must be a .png file, not {output}")
-    check_output(output, "preview", [file])
-    encoder = read_manifest(model or STARTER).encoder
-    size = encoder.size if model_view or model else None
-    pixels = render(
-        file,
-        window=window,
-        frame=frame,
-        model_size=size,
-        enhancement=enhance or encoder.enhancement,
-        gamma=encoder.gamma,
-    )
-    signature = PngImagePlugin.PngInfo()
-    signature.add_text("Software", "wetread")
-    with output_file(output, "preview") as draft:
-        Image.fromarray(pixels).save(draft, "PNG", compress_level=3, pnginfo=signature)
+    api.preview(file, output, window=window, frame=frame, model_view=model_view, model=model, enhance=enhance)
