@@ -68,7 +68,7 @@ _SAME_FACET = {CRANIUM: HEAD, PET_CT: PET}
 
 
 def facet_value(cui: str, facet: Facet) -> str | None:
-    """The modality, region or view that a concept names, if it names one."""
+    """Return the modality, region or view that a concept names, or None."""
     cui = _SAME_FACET.get(cui, cui)
     return cui if cui in FACETS[facet] else None
 

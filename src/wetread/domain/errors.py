@@ -55,7 +55,7 @@ class MissingExtraError(UsageError):
 
 @contextmanager
 def needing(*extras: str) -> Iterator[None]:
-    """Turns a failed import of one of these extras' libraries into the command that installs it."""
+    """Turn a failed import of one of these extras' libraries into an error that says how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -66,8 +66,8 @@ def needing(*extras: str) -> Iterator[None]:
 
 
 class UnreadableError(WetreadError):
-    """A file is cut, damaged, foreign or past a limit."""
+    """A file is cut short, damaged, in an unsupported form or past a limit."""
 
 
 class NotAnImageError(WetreadError):
-    """A file is sound but holds no picture, such as a structured report."""
+    """A file is valid but holds no image, such as a structured report."""

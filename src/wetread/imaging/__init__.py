@@ -1,1 +1,1 @@
-"""Files to display pixels, grouped into studies."""
+"""Decoding image files into display pixels, and grouping them into studies."""

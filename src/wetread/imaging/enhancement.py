@@ -19,6 +19,7 @@ _EXPOSURES = np.linspace(1, 7, 25)
 
 
 def enhance(pixels: Pixels, method: Enhancement, gamma: float = USUAL_GAMMA) -> Pixels:
+    """Return grey pixels with their contrast enhanced. `gamma` is used by that method alone."""
     if method == "none":
         return pixels
     if method == "clahe":
@@ -33,15 +34,15 @@ def enhance(pixels: Pixels, method: Enhancement, gamma: float = USUAL_GAMMA) -> 
 
 
 def _adaptively_equalised(pixels: Pixels) -> Floats:
-    """Each tile's clipped histogram gives a curve, and each pixel blends the curves of the four nearest tiles."""
+    """CLAHE: each tile's clipped histogram gives a curve, and each pixel blends those of the four nearest tiles."""
     rows, columns = ((np.arange(side) + 0.5) * _TILES / side for side in pixels.shape)
     tile = rows.astype(int)[:, None] * _TILES + columns.astype(int)
     counts = np.bincount((tile * 256 + pixels).ravel(), minlength=_TILES**2 * 256).reshape(_TILES, _TILES, 256)
     clipped = np.minimum(counts / counts.sum(axis=2, keepdims=True).clip(1), _CLIP_SHARE)
     curves = np.cumsum(clipped + (1 - clipped.sum(axis=2, keepdims=True)) / 256, axis=2)
 
-    def neighbours(places: Floats) -> "list[tuple[np.typing.NDArray[np.intp], Floats]]":
-        before, share = np.divmod(places - 0.5, 1)
+    def neighbours(positions: Floats) -> "list[tuple[np.typing.NDArray[np.intp], Floats]]":
+        before, share = np.divmod(positions - 0.5, 1)
         return [((before + step).clip(0, _TILES - 1).astype(np.intp), abs(1 - step - share)) for step in (0, 1)]
 
     parts = (
@@ -53,7 +54,7 @@ def _adaptively_equalised(pixels: Pixels) -> Floats:
 
 
 def _fused(pixels: Pixels) -> Floats:
-    """Dark parts come from a longer synthetic exposure: the one that shows the most in them."""
+    """Exposure fusion: fill dark areas from the synthetic exposure that gives them the highest entropy."""
     light = np.asarray(Pil.fromarray(pixels).filter(ImageFilter.GaussianBlur(len(pixels) / 32))) / 255
     gammas = _EXPOSURES[:, None] ** _RESPONSE_A
     curves = (np.linspace(0, 1, 256) ** gammas * np.exp(_RESPONSE_B * (1 - gammas))).clip(0, 1)

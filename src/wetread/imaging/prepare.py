@@ -16,18 +16,18 @@ Box = tuple[int, int, int, int]
 
 _FLAT_SHARE_OF_RANGE = 0.05
 _TRIM_ROUNDS = 3
-_SMALLEST_TRIMMED_SIDE = 16
+_MIN_TRIMMED_SIDE = 16
 _CLIPPED_SHARE = 0.002
 _BLANK_RANGE = 3
 
 
 def detail_needed(size: int) -> int:
-    """The shortest side at which a picture still holds all that `prepare` will use, borders allowed for."""
+    """Return the shortest side that an image needs for a model input of this size, allowing for its borders."""
     return size * 3 // 2
 
 
 def prepare(pixels: Pixels, size: int, enhancement: Enhancement = "none", gamma: float = USUAL_GAMMA) -> Pixels:
-    """What a model sees: grey, without flat borders, squeezed to a square and stretched to full contrast.
+    """Return a model's input: grey, without flat borders, squeezed to a square and stretched to full contrast.
 
     Squeezing loses no anatomy, unlike cropping, and hides the aspect ratio, which only betrays an image's source.
     """
@@ -35,7 +35,7 @@ def prepare(pixels: Pixels, size: int, enhancement: Enhancement = "none", gamma:
 
 
 def prepare_within(pixels: Pixels, size: int, enhancement: Enhancement, gamma: float) -> tuple[Pixels, Box]:
-    """The same, with the part of `pixels` that it shows."""
+    """Like `prepare`, but also return the box of `pixels` that the input shows."""
     grey = reduced(pixels, detail_needed(size))
     left, top, right, bottom = content_box(grey)
     stretched = _stretched(Pil.fromarray(grey[top:bottom, left:right]).resize((size, size), Pil.Resampling.BILINEAR))
@@ -45,7 +45,7 @@ def prepare_within(pixels: Pixels, size: int, enhancement: Enhancement, gamma: f
 
 
 def reduced(pixels: Pixels, detail: int) -> Pixels:
-    """Grey, and smaller by the largest whole factor that leaves `detail` pixels on the shortest side."""
+    """Convert to grey, and shrink by the largest whole factor that leaves `detail` pixels on the shortest side."""
     factor = max(1, min(pixels.shape[:2]) // detail)
     if factor == 1 and pixels.ndim == 2:
         return pixels
@@ -53,6 +53,7 @@ def reduced(pixels: Pixels, detail: int) -> Pixels:
 
 
 def thumbnail(pixels: Pixels, side: int = 192) -> bytes:
+    """Return a small JPEG."""
     picture = Pil.fromarray(pixels)
     picture.thumbnail((side, side), Pil.Resampling.BILINEAR)
     picture.save(content := io.BytesIO(), "JPEG")
@@ -64,7 +65,7 @@ def is_blank(pixels: Pixels) -> bool:
 
 
 def content_box(grey: Pixels) -> Box:
-    """What remains without flat margins, which may be nested."""
+    """Return the box that is left when flat margins, which may be nested, are trimmed."""
     tolerance = int(_FLAT_SHARE_OF_RANGE * (int(grey.max()) - int(grey.min())))
     left, top, right, bottom = 0, 0, grey.shape[1], grey.shape[0]
     for _ in range(_TRIM_ROUNDS):
@@ -79,7 +80,7 @@ def content_box(grey: Pixels) -> Box:
 
 def _busy_span(busy: "np.typing.NDArray[np.bool_]") -> tuple[int, int]:
     lines = np.flatnonzero(busy)
-    if len(lines) < _SMALLEST_TRIMMED_SIDE:
+    if len(lines) < _MIN_TRIMMED_SIDE:
         return 0, len(busy)
     return int(lines[0]), int(lines[-1]) + 1
 
