@@ -1,19 +1,23 @@
-"""From what a user names (files, folders, tables of `id,path`, objects in memory) to studies."""
+"""Finding the studies among a user's inputs: files, folders, tables of `id,path`, and objects in memory."""
 
+import io
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set, ValuesView
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from wetread.domain import TableError, UsageError
+import numpy as np
+
+from wetread.domain import Skipped, TableError, UsageError
 from wetread.imaging.identity import may_be_one_patient, split_by_patient
 from wetread.imaging.limitations import PART_MAY_BE_MISSING
 from wetread.imaging.sources import Content, Source, identify
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
-from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, read_table
+from wetread.storage.in_memory import is_data_frame, is_missing, is_series
+from wetread.storage.tables import TABLE_SUFFIXES, find_table, local_path, name_columns, read_table
 
 
 class Named(NamedTuple):
@@ -56,30 +60,53 @@ class StudySources:
         return nullcontext(self)
 
 
+class _Listing(NamedTuple):
+    """The id under which a table or a Series lists a file."""
+
+    id: str
+    scope: str
+    """Where the id is unique. The same id in two tables names two studies."""
+
+
 def each_input(inputs: Iterable[Any]) -> list[Any]:
-    """A call's arguments, with lists and tuples opened. A `Named` is a tuple too, and stays whole."""
-    return [one for given in inputs for one in (given if type(given) in (list, tuple) else [given])]
+    """Flatten a call's arguments: lists, tuples, sets, generators and arrays of paths are opened."""
+    return [one for given in inputs for one in (given if _holds_inputs(given) else [given])]
+
+
+def _holds_inputs(given: object) -> bool:
+    if isinstance(given, np.ndarray):
+        return given.ndim == 1 and given.dtype.kind in "OU"
+    # A Named is a tuple, and an open file an iterator.
+    return isinstance(given, list | tuple | Set | ValuesView | Iterator) and not isinstance(given, Named | io.IOBase)
 
 
 def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[StudySources]:
-    """One study per DICOM study, per id of a table and per other file, in the order in which they turn up."""
+    """Group inputs into studies, in the order in which they are found. Only headers are read.
+
+    Args:
+        inputs: Files, folders, tables of `id,path`, images in memory, and Series or DataFrames of them.
+        per_image: Make each file a study of its own.
+
+    Returns:
+        One study for each DICOM study UID and patient, for each id of a table, and for each other file.
+    """
     ready = [item for item in inputs if isinstance(item, StudySources)]
-    given = [
-        Path(item) if isinstance(item, str | os.PathLike) else item
-        for item in inputs
-        if not isinstance(item, StudySources)
-    ]
+    given = [_as_content(item) for item in inputs if not isinstance(item, StudySources)]
     paths = [item for item in given if isinstance(item, Path)]
     if paths and len(paths) == len(inputs) and not any(os.path.lexists(path) for path in paths):
         raise UsageError(f"{paths[0]}: no such file or folder")
     groups: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
-    for listed, source in _sources(given):
+    for listing, source in _sources(given):
         identity = os.path.realpath(source.content) if isinstance(source.content, Path) else source.name
-        key: tuple[str, ...] = ("file", identity if per_image else os.path.abspath(source.name))  # noqa: PTH100
-        if listed and not per_image:
-            key = ("table", *listed)
-        elif source.header and source.header.study and not per_image:
+        key: tuple[str, ...]
+        if per_image:
+            key = ("file", identity)
+        elif listing:
+            key = ("table", *listing)
+        elif source.header and source.header.study:
             key = ("dicom", source.header.study)
+        else:
+            key = ("file", os.path.abspath(source.name))  # noqa: PTH100
         groups[key].setdefault(identity, source)
     if not groups and not ready:
         raise UsageError("found no files to read")
@@ -119,27 +146,83 @@ def _sources_at(path: Path) -> Iterator[Source]:
         yield identify(file, str(file))
 
 
-def _sources(inputs: "Sequence[Content | Named]") -> Iterator[tuple[tuple[str, str] | None, Source]]:
-    """Yield each file, with its id and its table if a table lists it. The same id in two tables is two studies."""
-    columns = {**ID_COLUMN, **PATH_COLUMN}
-    # Among many inputs, as from `folder/*`, some other table is a foreign file and must not stop the batch.
-    table_rows = read_table if len(inputs) == 1 else find_table
+def _as_content(item: Any) -> Any:
+    return Path(item) if isinstance(item, str | os.PathLike) else item
+
+
+def _sources(inputs: Sequence[Any]) -> Iterator[tuple[_Listing | None, Source]]:
+    """Yield each file or image in memory, with the id under which it is listed, if any."""
     for position, item in enumerate(inputs):
+        name = f"image-{position}"
         if isinstance(item, Named):
             yield None, identify(item.path, item.name)
-        elif not isinstance(item, Path):
-            yield None, identify(item, f"image-{position}")
-        elif (
-            item.suffix.lower() in TABLE_SUFFIXES and item.is_file() and (rows := table_rows(item, columns)) is not None
-        ):
-            for row in rows:
-                if not row["id"] or not row["path"]:
-                    raise TableError(f"{row.place}: a row needs both an id and a path")
-                path = local_path(row["path"], item)
-                listed = row["id"], os.path.realpath(item)
-                yield from ((listed, source) for source in list(_sources_at(path)) or [identify(path, str(path))])
-        else:
+        elif isinstance(item, Path) and item.suffix.lower() in TABLE_SUFFIXES and item.is_file():
+            yield from _table_sources(item, is_only_input=len(inputs) == 1)
+        elif isinstance(item, Path):
             yield from ((None, source) for source in _sources_at(item))
+        elif is_series(item) or is_data_frame(item):
+            for row, (listing, cell) in enumerate(_pandas_rows(item, scope=name)):
+                yield from ((listing, source) for source in _listed_sources(cell, f"{name}-{row}"))
+        elif item is not None and is_missing(item):
+            yield None, _without_image(name)
+        else:
+            yield None, identify(item, name)
+
+
+def _table_sources(table: Path, *, is_only_input: bool) -> Iterator[tuple[_Listing | None, Source]]:
+    """Among many inputs, as from `folder/*`, a table that is unrelated or malformed must not stop the others."""
+    columns = {**ID_COLUMN, **PATH_COLUMN}
+    try:
+        rows = read_table(table, columns) if is_only_input else find_table(table, columns)
+        for row in rows or ():
+            if not row["id"] or not row["path"]:
+                raise TableError(f"{row.place}: a row needs both an id and a path")
+    except TableError as error:
+        if is_only_input:
+            raise
+        yield None, Source(str(table), table, problem=Skipped(file=str(table), reason=str(error), failed=True))
+        return
+    if rows is None:
+        yield None, identify(table, str(table))
+        return
+    scope = os.path.realpath(table)
+    for row in rows:
+        path = local_path(row["path"], table)
+        yield from ((_Listing(row["id"], scope), source) for source in _listed_sources(path, str(path)))
+
+
+def _pandas_rows(table: Any, scope: str) -> Iterator[tuple[_Listing, Any]]:
+    """Yield each row's id and image. Rows are grouped by an id column, and never by the index, which may repeat."""
+    images = table
+    ids: Iterable[Any] = [None] * len(table)
+    if is_data_frame(table):
+        names = name_columns(list(map(str, table.columns)), {**ID_COLUMN, **PATH_COLUMN})
+        if "path" not in names:
+            raise UsageError(f"the DataFrame needs a path column; it has {', '.join(map(str, table.columns))}")
+        images = table.iloc[:, names.index("path")]
+        if "id" in names:
+            ids = table.iloc[:, names.index("id")]
+    for row, (label, study_id, image) in enumerate(zip(table.index, ids, images, strict=True)):
+        if is_missing(study_id) or study_id == "":
+            yield _Listing(str(label), f"{scope}-{row}"), image
+        else:
+            # pandas turns a column of whole numbers into floats if one is missing.
+            is_whole_float = isinstance(study_id, float) and study_id.is_integer()
+            yield _Listing(str(int(study_id) if is_whole_float else study_id), scope), image
+
+
+def _listed_sources(cell: Any, name: str) -> list[Source]:
+    """Return at least one source for a row, so that no row goes without a reading."""
+    if is_missing(cell) or (isinstance(cell, str) and not cell.strip()):
+        return [_without_image(name)]
+    content = _as_content(cell)
+    if not isinstance(content, Path):
+        return [identify(content, name)]
+    return list(_sources_at(content)) or [identify(content, str(content))]
+
+
+def _without_image(name: str) -> Source:
+    return Source(name, np.empty(0), problem=Skipped(file=name, reason="no image was given", failed=True))
 
 
 def _stem(file: str) -> str:
@@ -151,6 +234,7 @@ def _stem(file: str) -> str:
 
 
 def _with_distinct_ids(studies: list[StudySources], paths: Sequence[Path]) -> list[StudySources]:
+    """Where ids collide, name a file by its relative path, and number any that still collide."""
     counts = Counter(study.id for study in studies)
     if len(counts) == len(studies):
         return studies

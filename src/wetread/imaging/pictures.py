@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Pil
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 
 from wetread.domain import Acquisition, Floats, Pixels, UnreadableError
 from wetread.imaging.arrays import ArrayStack
@@ -34,7 +34,7 @@ def open_picture(source: Path | Pil.Image, kind: str) -> Stack:
             return PictureStack(Pil.open(io.BytesIO(content), formats=[kind]), kind, content)
         except (Pil.DecompressionBombError, Pil.DecompressionBombWarning) as error:
             raise UnreadableError(_TOO_LARGE) from error
-        except Pil.UnidentifiedImageError:
+        except UnidentifiedImageError:
             if kind not in ("JPEG", "TIFF") or (kind == "JPEG" and not is_whole(content)):
                 raise
         return ArrayStack(_decode_rare_form(content, kind))

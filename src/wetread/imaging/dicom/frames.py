@@ -36,7 +36,8 @@ class Frames:
         if self._syntax not in READABLE_SYNTAXES:
             raise UnreadableError(f"the DICOM transfer syntax {self._syntax.name} is not supported")
         self._keyword = next((name for name in _PIXEL_KEYWORDS if name in dataset), "")
-        self._element: Any = dataset.get_item(self._keyword, keep_deferred=True) if self._keyword else None
+        element: Any = dataset.get_item(self._keyword, keep_deferred=True) if self._keyword else None
+        self._element = element
         stated_length = getattr(self._element, "length", None)
         self._is_on_disk = isinstance(source, Path) and bool(stated_length) and self._element.value is None
         if not self._is_on_disk and not (self._keyword and dataset[self._keyword].value):
