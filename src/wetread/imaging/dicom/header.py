@@ -28,7 +28,7 @@ _INDICATION_KEYWORDS = (
     "AdmittingDiagnosesDescription",
     "AdditionalPatientHistory",
 )
-_ENDS_EARLY = "the DICOM file is cut short or damaged: it ends before its image"
+_NO_IMAGE = "the DICOM file describes no image (it lacks Rows): it is only part of a header, or it is cut short"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -72,7 +72,7 @@ def read_header(source: Path | Dataset, keywords: Sequence[str] = ()) -> Header:
         dataset = open_dataset(source, header_only=True)
         study = text_of(dataset, "StudyInstanceUID")
         not_an_image = _why_not_an_image(dataset)
-        damage = None if not_an_image or numbers_of(dataset, "Rows") else _ENDS_EARLY
+        damage = None if not_an_image or numbers_of(dataset, "Rows") else _NO_IMAGE
         if damage and not study:
             raise UnreadableError(damage)
         return Header(
