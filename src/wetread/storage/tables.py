@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from wetread.domain import TableError
+from wetread.storage.text import UnreadableTextError
 from wetread.storage.text import read_text as read_text
 from wetread.storage.workbooks import read_sheets
 
@@ -155,7 +156,7 @@ def _is_workbook(path: Path) -> bool:
 def _parts(path: Path) -> dict[str, Callable[..., Iterator[Line]]]:
     """Return a way to read the lines of each sheet, or of the text under each delimiter."""
     if path.suffix.lower() in (".xls", ".ods", ".xlsb", ".numbers"):
-        raise TableError(f"{path}: this kind of spreadsheet is not read; save it as xlsx or CSV")
+        raise UnreadableTextError(path, "this kind of spreadsheet is not read; save it as xlsx or CSV")
     if _is_workbook(path):
         return {title: partial(_filled, lines) for title, lines in read_sheets(path).items()}
     text = io.StringIO(read_text(path), newline="")

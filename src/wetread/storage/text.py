@@ -17,17 +17,28 @@ MAX_UNPACKED_BYTES = 2**30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+class UnreadableTextError(TableError):
+    """A file cannot be opened or decoded at all. Among other inputs, it is refused alone."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
 def read_text(path: Path) -> str:
     """Return the text of a file in UTF-8, UTF-16 or Windows-1252, gzipped or not."""
     try:
         content = _content(path)
     except (OSError, EOFError, zlib.error) as error:
-        raise TableError(f"{path}: {getattr(error, 'strerror', None) or 'the archive is damaged'}") from error
+        raise UnreadableTextError(path, getattr(error, "strerror", None) or "the archive is damaged") from error
     matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
     # Not `matches.best()`, which can rank a garbled Windows-1252 reading above valid UTF-8 that has many symbols.
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
-        raise TableError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
+        raise UnreadableTextError(path, "not text in UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
     return str(match)
 
 
@@ -43,7 +54,7 @@ def _content(path: Path) -> bytes:
 
 def check_unpacked_size(path: Path, size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise TableError(f"{path}: unpacked, it is past the limit of {MAX_UNPACKED_BYTES // 2**20} MiB")
+        raise UnreadableTextError(path, f"unpacked, it is past the limit of {MAX_UNPACKED_BYTES // 2**20} MiB")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

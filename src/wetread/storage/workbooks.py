@@ -7,8 +7,7 @@ from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
-from wetread.domain import TableError
-from wetread.storage.text import check_unpacked_size
+from wetread.storage.text import UnreadableTextError, check_unpacked_size
 
 
 def read_sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
@@ -25,12 +24,12 @@ def read_sheets(path: Path) -> dict[str, list[tuple[int, list[str]]]]:
             warnings.filterwarnings("ignore", module="openpyxl")
             workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
             return {sheet.title: _rows(sheet) for sheet in workbook}
-    except TableError:
+    except UnreadableTextError:
         raise
     except OSError as error:
-        raise TableError(f"{path}: {error.strerror or error}") from error
+        raise UnreadableTextError(path, error.strerror or str(error)) from error
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise TableError(f"{path}: not a readable xlsx workbook; it may be damaged or have a password") from error
+        raise UnreadableTextError(path, "not a readable xlsx workbook; it may be damaged or locked") from error
 
 
 def _rows(sheet: Any) -> list[tuple[int, list[str]]]:
