@@ -15,6 +15,7 @@ from wetread.datasets.inventory import Inventory, image_key, split_named_in
 from wetread.datasets.label_files import CUI, headed_rows, headerless_rows, holds_only_cuis, parse_cuis
 from wetread.domain import Acquisition, TableError, concepts
 from wetread.storage.tables import Row, find_table, read_table
+from wetread.storage.text import UnreadableTextError
 
 _TABLES = r".*\.(csv|tsv|txt|xlsx)"
 _LABEL_FILE_NAME = re.compile(r"concept|caption|report|cui|label|run|train|val|test|DR[A-Z]{2}", re.IGNORECASE)
@@ -45,7 +46,10 @@ def load(inventory: Inventory) -> Collection | None:
         if path.suffix == ".txt" and (path.stem.lower() in inventory.images or "report" in path.stem.lower()):
             continue  # One image's or study's own report.
         if _LABEL_FILE_NAME.search(path.stem) and not _OTHER_FILE_NAME.search(path.stem):
-            _read_label_file(path, inventory, figures, collection)
+            try:
+                _read_label_file(path, inventory, figures, collection)
+            except UnreadableTextError as error:
+                collection.drop(path.name, error.reason)
     if not figures:
         return None
     articles, linked_names = _articles(inventory)
@@ -90,9 +94,12 @@ def _read_label_file(
         elif "caption" in path.stem.lower():
             caption_rows = [row for row in rows if row["value"]]
     file_split = inventory.split_of(path)
+    # ImageCLEF 2026 calls train and valid together its development set, and tells them apart by id.
+    is_development_set = file_split == "valid" and "val" not in inventory.relative(path).lower()
 
     def figure_of(row: Row) -> _Figure:
-        figure = figures[row["id"], file_split or split_named_in(row["id"])]
+        id_split = split_named_in(row["id"])
+        figure = figures[row["id"], (id_split or file_split) if is_development_set else (file_split or id_split)]
         figure.file_name = figure.file_name or row["name"]
         figure.is_radiology = path.parent.name != "non-radiology"
         return figure

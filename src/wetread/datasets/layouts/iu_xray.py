@@ -18,7 +18,8 @@ from wetread.datasets.inventory import Inventory, image_key, split_named_in
 from wetread.datasets.mesh import mesh_findings, mesh_keywords, mesh_qualifiers
 from wetread.domain import Acquisition, CollectionError
 from wetread.domain.concepts import CHEST, PA, SAGITTAL, XRAY
-from wetread.storage.tables import read_table, read_text
+from wetread.storage.tables import read_table
+from wetread.storage.text import read_json
 
 _STUDY_NAME = re.compile(r"(?:cxr)?(\d+)_(?:\d+_)?im-\d+", re.IGNORECASE)
 _LARGEST_REPORT_BYTES = 1_000_000
@@ -159,8 +160,8 @@ def _read_r2gen(inventory: Inventory, studies: dict[int, _Study]) -> bool:
     if path is None:
         return False
     try:
-        splits = msgspec.json.decode(read_text(path), type=dict[str, list[_R2GenEntry]])
-    except msgspec.DecodeError as error:
+        splits = msgspec.convert(read_json(path), dict[str, list[_R2GenEntry]])
+    except msgspec.ValidationError as error:
         raise CollectionError(f"{path}: not R2Gen's annotation file ({error})") from error
     for split, entries in splits.items():
         for entry in entries:

@@ -10,7 +10,7 @@ from wetread.datasets.inventory import Inventory, image_key
 from wetread.datasets.label_files import headerless_rows
 from wetread.domain import TableError
 from wetread.storage.folders import IMAGE_SUFFIX
-from wetread.storage.tables import read_text
+from wetread.storage.text import UnreadableTextError, read_json
 
 
 def load(inventory: Inventory) -> Collection | None:
@@ -19,7 +19,12 @@ def load(inventory: Inventory) -> Collection | None:
     files = sorted(inventory.named(r".*\.tsv|.*captions?\.json"), key=lambda path: inventory.split_of(path) is None)
     for path in files:
         split = inventory.split_of(path)
-        for name, caption in _pairs(path):
+        try:
+            captions = _pairs(path)
+        except UnreadableTextError as error:
+            collection.drop(path.name, error.reason)
+            continue
+        for name, caption in captions:
             if name in seen:
                 if split:
                     collection.drop(name, "repeated caption")
@@ -34,8 +39,8 @@ def load(inventory: Inventory) -> Collection | None:
 def _pairs(path: Path) -> Iterator[tuple[str, str]]:
     if path.suffix.lower() == ".json":
         try:
-            pairs = msgspec.json.decode(read_text(path), type=dict[str, str])
-        except msgspec.DecodeError as error:
+            pairs = msgspec.convert(read_json(path), dict[str, str])
+        except msgspec.ValidationError as error:
             raise TableError(f"{path}: not an object of file names and captions ({error})") from error
     else:
         pairs = {row["id"]: row["value"] for row in headerless_rows(path)}
