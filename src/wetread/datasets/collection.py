@@ -7,9 +7,20 @@ from typing import Literal, NamedTuple
 
 from wetread.domain import Acquisition
 from wetread.storage.tables import squashed
+from wetread.vocabulary import Vocabulary, chest
 
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
+
+_DICOM_KEYWORDS = {
+    "patientage": "age",
+    "patientsex": "sex",
+    "viewposition": "view",
+    "institutionname": "site",
+    "studydate": "date",
+    "accessionnumber": "accession",
+    "studyinstanceuid": "studyuid",
+}
 
 
 class Box(NamedTuple):
@@ -73,11 +84,13 @@ class Case:
     text: str = ""
     impression: str = ""
     """Where the collection keeps it apart from the text."""
+    addendum: str = ""
+    """What was added after the report was signed. It overrules the text and the impression."""
     keywords: frozenset[str] = frozenset()
     modality_confidence: float = 1.0
     age: float | None = None
     """In years."""
-    attributes: Mapping[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Other table columns and header fields, such as `sex`, `age`, `view` and `site`, under snake-case names."""
 
     @property
@@ -87,19 +100,28 @@ class Case:
 
     @property
     def report(self) -> str:
-        """The text and the impression together."""
-        return "\n\n".join(dict.fromkeys(filter(None, (self.text, self.impression))))
+        """The text, the impression and any addendum together."""
+        return whole_report(self.text, self.impression, self.addendum)
 
     def attribute(self, name: str) -> str | None:
         """An attribute under any spelling: `Patient Sex`, `PatientSex` and `patient_sex` are one name."""
-        wanted = squashed(name)
-        return next((value for key, value in self.attributes.items() if squashed(key) == wanted), None)
+        values = {squashed(key): value for key, value in self.attributes.items()}
+        return values.get(squashed(name)) or values.get(_DICOM_KEYWORDS.get(squashed(name), ""))
+
+
+def whole_report(text: str, impression: str = "", addendum: str = "") -> str:
+    """Join a report's parts with blank lines. An impression that the text already holds is not repeated."""
+    if impression and " ".join(impression.split()) in " ".join(text.split()):
+        impression = ""
+    return "\n\n".join(filter(None, (text, impression, addendum and f"ADDENDUM: {addendum}")))
 
 
 @dataclass(frozen=True)
 class Dropped:
     id: str
     reason: str
+    unmatched: Literal["row", "study"] | None = None
+    """In an export, the side of the join that it was left over on."""
 
 
 @dataclass(kw_only=True)
@@ -109,7 +131,14 @@ class Collection:
     dropped: list[Dropped] = field(default_factory=list)
     missing_images: list[str] = field(default_factory=list)
     """Images that are named but not there, of cases that have others and so were kept."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The heading that was taken for each role, in a user's own table."""
     unused_columns: list[str] = field(default_factory=list)
+    """Columns that are neither a role nor a label. They are kept as attributes."""
+    vocabulary: Vocabulary = field(default_factory=chest)
+    """It has an entry for every label. Classes that exclude each other are in its `exclusive`."""
+    classes: tuple[str, ...] = ()
+    """The labels of which the layout gives each case exactly one."""
     concept_names: dict[str, str] = field(default_factory=dict)
     labelled_from_text: Literal["findings", "concepts"] | None = None
     made_splits: tuple[Split, ...] = ()
@@ -122,8 +151,8 @@ class Collection:
         else:
             self.drop(case.id, "no image file")
 
-    def drop(self, case_id: str, reason: str) -> None:
-        self.dropped.append(Dropped(case_id, reason))
+    def drop(self, case_id: str, reason: str, unmatched: Literal["row", "study"] | None = None) -> None:
+        self.dropped.append(Dropped(case_id, reason, unmatched))
 
     def split(self, name: str) -> list[Case]:
         return [case for case in self.cases if case.split == name]

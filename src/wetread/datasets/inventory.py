@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wetread.datasets.collection import Split
+from wetread.datasets.headers import Headers
 from wetread.domain import CollectionError
+from wetread.imaging.sources import Source
 from wetread.storage.folders import IMAGE_SUFFIX, walk_files
 
 _SPLIT_WORDS: dict[Split, re.Pattern[str]] = {
@@ -14,6 +16,9 @@ _SPLIT_WORDS: dict[Split, re.Pattern[str]] = {
     "test": re.compile(r"(?<!la)test"),
     "train": re.compile(r"train"),
 }
+_NOT_AN_IMAGE = re.compile(
+    r"dicomdir|.*\.(csv|tsv|xlsx?|jsonl?|txt|md|xml|html?|pdf|zip|gz|tgz|exe|dll|ini|inf|log|toml)", re.IGNORECASE
+)
 
 
 def image_key(name: str) -> str:
@@ -28,17 +33,33 @@ def split_named_in(text: str) -> Split | None:
 
 
 class Inventory:
-    def __init__(self, root: Path, labels: Path | None = None) -> None:
+    def __init__(self, root: Path, headers: Headers, labels: Path | None = None) -> None:
         """With `labels`, that is the only label file; images are still looked for under `root`."""
-        self.root = root
+        self.root, self._headers = root, headers
         self.images: dict[str, list[Path]] = defaultdict(list)
-        others = []
+        self._others: list[Path] = []
         for path in walk_files(root):
             if IMAGE_SUFFIX.search(path.name):
                 self.images[image_key(path.name)].append(path)
             else:
-                others.append(path)
-        self.label_files = [labels] if labels else others
+                self._others.append(path)
+        self.label_files = [labels] if labels else self._others
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def image_files(self) -> list[Path]:
+        """Return every image: those named as one, and DICOM files under any other name."""
+        sources = (self._headers.source(path) for path in self._others if not _NOT_AN_IMAGE.fullmatch(path.name))
+        unnamed = [Path(source.name) for source in sources if _is_image(source)]
+        return sorted([*(path for paths in self.images.values() for path in paths), *unnamed], key=str)
+
+    def image_sources(self) -> list[Source]:
+        """Return every image with its header. DICOM objects without pixels are left out; damaged files are not."""
+        return list(filter(_is_image, map(self._headers.source, self.image_files())))
+
+    def has_dicom(self) -> bool:
+        return any(source.header for source in self.image_sources())
 
     def named(self, pattern: str) -> list[Path]:
         return [path for path in self.label_files if re.fullmatch(pattern, path.name, re.IGNORECASE)]
@@ -59,6 +80,10 @@ class Inventory:
         """The split that a file's name, or the nearest folder above it, names."""
         named = (split_named_in(part) for part in reversed(path.relative_to(self.root).parts))
         return next((split for split in named if split), None)
+
+
+def _is_image(source: Source) -> bool:
+    return source.problem is None or source.problem.failed
 
 
 def _same_bytes(paths: Iterable[Path]) -> bool:

@@ -1,29 +1,63 @@
 """Labels for a collection that has text and nothing else."""
 
+import re
 from dataclasses import replace
 
-from wetread.datasets.collection import Collection
+from wetread.datasets.collection import Case, Collection, Qualifiers
+from wetread.domain.labels import Labels
 from wetread.language.labeller import Labeller
+from wetread.language.sections import REPORTING_SECTIONS
 
-# Reports nearly always name or deny some finding; captions of mixed figures seldom do.
-_LEAST_REPORT_SHARE = 0.5
+# Reports nearly always name or deny some finding, or call the study normal. Captions of mixed figures seldom do.
+_MIN_REPORT_SHARE = 0.5
+_NORMAL = re.compile(r"\b(?:normal|unremarkable|clear|nad|no (?:acute|active|significant|abnormal\w*))\b", re.I)
+_NOT_REPORTED = re.compile(
+    r"\b(?:pending|cancell?ed|unreported|not (?:yet )?(?:reported|performed|read)|no (?:formal )?report|to follow"
+    r"|non-?diagnostic|auto-?(?:reported|finali[sz]ed)|see |refer to|reported (?:with|under|separately|elsewhere)"
+    r"|outside (?:study|film|image)|no (?:significant |interval )*change|unchanged)",
+    re.IGNORECASE,
+)
 
 
-def label_from_text(collection: Collection, labeller: Labeller) -> None:
-    """Findings from reports, or concepts from captions. What a report does not mention counts as absent."""
-    labels = {text: labeller.label(text) for text in {case.text for case in collection.cases} if text}
+def label_from_text(collection: Collection, labeller: Labeller, *, are_reports: bool = False) -> None:
+    """Read findings from reports, or concepts from captions. What a report does not mention counts as absent."""
+    texts = [case.report for case in collection.cases]
+    labels = {text: labeller.label(text) for text in dict.fromkeys(texts) if text}
     if not labels:
         return
-    mentions = [bool(labels[case.text].findings) for case in collection.cases if case.text]
-    are_reports = sum(mentions) >= _LEAST_REPORT_SHARE * len(mentions)
-    names = labeller.lexicon.cuis
-    for place, case in enumerate(collection.cases):
-        if found := labels.get(case.text):
-            positive = found.positive_findings
-            collection.cases[place] = (
-                replace(case, findings={name: name in positive for name in names}, labelled_from_text=True)
-                if are_reports
-                else replace(case, concepts=found.positive_cuis, labelled_from_text=True)
-            )
-            collection.concept_names |= {concept.cui: concept.name for concept in found.concepts}
+    like_reports = [bool(labels[text].findings or _NORMAL.search(text)) for text in texts if text]
+    are_reports = are_reports or sum(like_reports) >= _MIN_REPORT_SHARE * len(like_reports)
+    are_reports &= any(found.findings for found in labels.values())
+    for index, (case, text) in enumerate(zip(collection.cases, texts, strict=True)):
+        if not text:
+            continue
+        found = labels[text]
+        if not are_reports:
+            collection.cases[index] = replace(case, concepts=found.positive_cuis, labelled_from_text=True)
+        elif _describes_images(text, found):
+            collection.cases[index] = _with_findings(case, found, labeller)
+        collection.concept_names |= {concept.cui: concept.name for concept in found.concepts}
     collection.labelled_from_text = "findings" if are_reports else "concepts"
+
+
+def _describes_images(text: str, labels: Labels) -> bool:
+    """Whether silence means absence. "Report to follow", "No change" and a history alone deny nothing."""
+    if labels.findings:
+        return True
+    has_body = any(section.name in REPORTING_SECTIONS for section in labels.sections)
+    return has_body and (bool(_NORMAL.search(text)) or not _NOT_REPORTED.search(text))
+
+
+def _with_findings(case: Case, labels: Labels, labeller: Labeller) -> Case:
+    positive = labels.positive_findings
+    qualifiers = {
+        mention.name: Qualifiers(side=mention.side, severity=mention.severity)
+        for mention in labels.findings
+        if mention.name in positive
+    }
+    return replace(
+        case,
+        findings={name: name in positive for name in labeller.vocabulary.findings},
+        qualifiers={name: given for name, given in qualifiers.items() if given != Qualifiers()},
+        labelled_from_text=True,
+    )
