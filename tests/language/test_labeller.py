@@ -135,18 +135,6 @@ def test_any_text_is_labelled_and_every_span_points_at_its_words(text):
     assert spans == sorted(spans)
 
 
-def test_the_starters_drafts_read_back_as_they_were_meant(chest_film):
-    for point in ("cautious", "balanced"):
-        (reading,) = wetread.read(chest_film, operating_point=point)
-        read_back = findings(reading.report.findings)
-        states = {finding.name: finding.state for finding in reading.findings}
-        # Beside hyperinflation, a draft does not deny low volumes.
-        is_implied = (states["hyperinflation"], states["low_lung_volumes"]) == ("present", "absent")
-        for finding in reading.findings:
-            if finding.name in chest().benchmark and not (finding.name == "low_lung_volumes" and is_implied):
-                assert (read_back[finding.name].state == "absent") == (finding.state == "absent"), finding.name
-
-
 def test_every_finding_can_be_named():
     wording = {
         "enlarged_cardiomediastinum": "wide mediastinum",

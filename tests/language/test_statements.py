@@ -1,6 +1,7 @@
 import pytest
 
 from wetread.language.statements import read_statement
+from wetread.vocabulary import chest
 
 LUNGS = {"lung_opacity", "atelectasis", "edema", "nodule_or_mass"}
 
@@ -18,12 +19,12 @@ LUNGS = {"lung_opacity", "atelectasis", "edema", "nodule_or_mass"}
     ],
 )
 def test_a_normal_organ_denies_its_findings(sentence, denied):
-    assert read_statement(sentence).denies == denied
+    assert read_statement(sentence, chest()).denies == denied
 
 
 def test_only_an_acute_all_clear_leaves_room_for_chronic_findings():
-    assert "degenerative_change" in read_statement("The chest is normal.").sweeps
-    assert "degenerative_change" not in read_statement("No acute chest findings.").sweeps
+    assert "degenerative_change" in read_statement("The chest is normal.", chest()).implies_absent
+    assert "degenerative_change" not in read_statement("No acute chest findings.", chest()).implies_absent
 
 
 @pytest.mark.parametrize(
@@ -50,4 +51,4 @@ def test_only_an_acute_all_clear_leaves_room_for_chronic_findings():
     ],
 )
 def test_what_no_finding_can_vouch_for_is_refused(sentence):
-    assert read_statement(sentence) is None
+    assert read_statement(sentence, chest()) is None

@@ -63,7 +63,7 @@ def test_a_neural_writer_is_checked_unless_raw_text_is_asked_for(reported, pictu
         False,
     )
     assert raw.report.text.startswith("Warning: ") and "Warning" not in safe.report.text
-    assert safe.report.findings.startswith("There is a pleural effusion. The heart appears enlarged.")
+    assert safe.report.findings.startswith("Pleural effusion. The heart appears enlarged.")
 
 
 @pytest.mark.parametrize("kind", [Lstm, Transformer, Hierarchical])

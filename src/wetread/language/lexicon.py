@@ -1,6 +1,5 @@
 """One index of every phrase that the labeller knows: the vocabulary's, the general cues, and a site's own."""
 
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from wetread.domain import UsageError
 from wetread.language.phrases import PhraseIndex, expand, keys_of
-from wetread.storage.tables import read_text
+from wetread.storage.text import read_toml
 from wetread.vocabulary import FindingType, Vocabulary, chest
 
 DATA = Path(__file__).parent / "data"
@@ -63,8 +62,8 @@ class Lexicon:
 
 def _read(path: Path) -> _PhraseFile:
     try:
-        return msgspec.convert(tomllib.loads(read_text(path)), _PhraseFile)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        return msgspec.convert(read_toml(path), _PhraseFile)
+    except msgspec.ValidationError as error:
         raise UsageError(f"{path}: {error}") from error
 
 

@@ -17,7 +17,7 @@ _HEADINGS = {
     r"|underlying medical condition|symptoms",
     "comparison": r"comparisons?(?: stud(?:y|ies))?|priors?",
     "technique": r"technique|exam(?:ination)?|procedure|study|views?",
-    "recommendation": r"recommendations?(?:\(s\))?|notification",
+    "recommendation": r"recommendations?(?:\(s\))?|notification|limitations",
 }
 _ORGANS = r"lungs?|heart|pleura|mediastinum|bones|lines|devices|tubes"
 _NAMED = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _HEADINGS.items())

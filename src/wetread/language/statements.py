@@ -1,71 +1,53 @@
-"""Reading a draft's sentence back: all that it claims, or that it cannot be vouched for.
+"""Reading a draft's sentence back, to learn all that it claims.
 
-The labeller passes over words that it does not know, which is right for reports and wrong for drafts: "the trachea is
+The labeller skips words that it does not know. That is right for reports and wrong for drafts: "the trachea is
 deviated" names no finding and still claims something. So here every word must be accounted for.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from wetread.language.assertions import SentenceReader
 from wetread.language.lexicon import Lexicon
 from wetread.language.phrases import keys_of
-from wetread.vocabulary import chest
+from wetread.vocabulary import Vocabulary
 
-_LUNGS = ("lung_opacity", "atelectasis", "edema", "nodule_or_mass")
-_PLEURA = ("pleural_effusion", "pneumothorax")
-_INFLATION = ("hyperinflation", "low_lung_volumes")
-_ACUTE = ("cardiomegaly", *_LUNGS, *_PLEURA)
-# To call an organ normal denies the first findings, which the model must assess, and the second, if it does.
-_ORGANS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "heart cardiac cardio": (("cardiomegaly",), ()),
-    "mediastinum mediastinal": (("enlarged_cardiomediastinum",), ("hernia", "mass")),
-    "cardiomediastinal": (("cardiomegaly", "enlarged_cardiomediastinum"), ("hernia", "mass")),
-    "aorta aortic": (("aortic_change",), ()),
-    "lungs": (_LUNGS, ("granuloma", "fibrosis", "lung_lesion")),
-    "vascularity vasculature vascular vessels": (("edema",), ()),
-    "inflated expanded aerated volumes": (_INFLATION, ()),
-    "pleura pleural": (_PLEURA, ("pleural_thickening", "pleural_other")),
-    "bones bony osseous skeletal": (("fracture",), ("degenerative_change",)),
-    "cardiopulmonary chest": (_ACUTE, tuple(chest().cuis)),
-}
-_COVERS = {key: covered for words, covered in _ORGANS.items() for key in keys_of(words)}
-_SOUND = frozenset(keys_of("normal normally unremarkable clear intact well"))
-_UNSOUND = frozenset(keys_of("abnormality abnormalities findings disease process"))
-_ONLY_ACUTE = frozenset({"acute", "active", "intact"})
-_NEUTRAL = frozenset(
-    keys_of(
-        "a an the there is are appear appears of for in and or , any both with within limits seen identified noted "
-        "present demonstrated evident show evidence findings visible visualized definite typical size contour "
-        "silhouette configuration appearance structures spaces pulmonary pleural lung focal areas airspace air space "
-        "alveolar changes disease thorax acute active grossly specifically to suggest"
-    )
+
+def _keys(*texts: str) -> frozenset[str]:
+    return frozenset(keys_of(" ".join(texts)))
+
+
+_NORMAL = _keys("normal normally unremarkable clear intact well")
+_ABNORMALITY = _keys("abnormality abnormalities findings disease process")
+_DENIAL = _keys("no without negative")
+_ONLY_ACUTE = _keys("acute active intact")
+_FILLER = _keys(
+    "a an the there is are appear appears of for in and or , any both with within limits seen identified noted",
+    "present demonstrated evident show evidence findings visible visualized definite typical size contour",
+    "configuration appearance structures focal areas changes disease acute active grossly specifically to suggest",
 )
-_SITES = {"degenerative_change": frozenset(keys_of("spine thoracic")), "granuloma": frozenset({"calcified"})}
-# Cues and phrases that the labeller knows, but that speak of the past, a degree, a side or a kind of disease.
-_BORROWED = frozenset(
-    keys_of(
-        "resolved resolution cleared clearing removed removal withdrawn longer interval since now remain otherwise top "
-        "upper high borderline large small increased decreased left right middle lower likely probable probably "
-        "copd obstructive hemothorax hydrothorax hydropneumothorax hemopneumothorax hiatal diaphragmatic apical"
-    )
+# The labeller knows these words, but they speak of the past, a degree or a side, which was another patient's.
+_SPECIFIC = _keys(
+    "resolved resolution cleared clearing removed removal withdrawn longer interval since now remain otherwise top",
+    "upper high borderline large small increased decreased left right middle lower likely probable probably",
 )
-# Each of these covers several things, and a report names the one that its patient had.
-_UMBRELLAS = frozenset({"support_devices", "aortic_change", "lung_lesion", "pleural_other"})
 _CUES = frozenset({"normal", "denies_after", "denies_before", "doubts_after"})
 
 
 @dataclass(frozen=True)
 class Statement:
+    """What one sentence claims, as the names of findings."""
+
     affirms: frozenset[str] = frozenset()
     doubts: frozenset[str] = frozenset()
     denies: frozenset[str] = frozenset()
-    sweeps: frozenset[str] = frozenset()
-    """Findings that it neither names nor needs assessed, but that would make it untrue."""
+    implies_absent: frozenset[str] = frozenset()
+    """Findings that it does not name, and that need not be assessed, but that would make it untrue."""
     topics: frozenset[str] = frozenset()
     """The findings and organs that it names. Two sentences that share one repeat each other."""
-    is_sweeping: bool = False
-    """Whether it calls a whole organ normal."""
+    calls_organ_normal: bool = False
+    calls_study_normal: bool = False
 
     @property
     def positive(self) -> frozenset[str]:
@@ -76,72 +58,109 @@ class Statement:
         return ", ".join(f"{name} {state}" for state, names in parts.items() for name in sorted(names))
 
 
-@cache
-def _lexicon() -> Lexicon:
-    return Lexicon()
-
-
 @lru_cache(maxsize=2**14)
-def read_statement(sentence: str, *, strict: bool = True) -> Statement | None:
-    """None for a sentence that claims nothing, or anything other than the state of findings.
+def read_statement(sentence: str, vocabulary: Vocabulary, *, strict: bool = True) -> Statement | None:
+    """Return what a sentence claims, or None if it claims nothing, or anything but the state of findings.
 
-    If not `strict`, words that cannot be vouched for are passed over.
+    Args:
+        sentence: One sentence.
+        vocabulary: The findings that it may speak of.
+        strict: If false, words that cannot be accounted for are skipped.
 
-    >>> sorted(read_statement("The heart and pulmonary vasculature are normal.").denies)
+    >>> from wetread.vocabulary import chest
+    >>> sorted(read_statement("The heart and pulmonary vasculature are normal.", chest()).denies)
     ['cardiomegaly', 'edema']
-    >>> read_statement("Small left effusion."), read_statement("The trachea is midline.")
+    >>> read_statement("Small left effusion.", chest()), read_statement("The trachea is midline.", chest())
     (None, None)
     """
-    keys = keys_of(sentence)
-    if not keys or (strict and (_BORROWED.intersection(keys) or ("both" in keys and keys[:2] != ["both", "lung"]))):
-        return None
-    states: dict[str, set[str]] = {"present": set(), "uncertain": set(), "absent": set()}
-    named: set[int] = set()
-    for said in SentenceReader(keys, _lexicon()).assertions():
-        states[said.state].add(said.finding)
-        named.update(range(*said.words) if said.state != "absent" else ())
-    positive, denies = states["present"] | states["uncertain"], states["absent"]
-    known: set[int] = set()
-    organs = set(range(len(keys))) - named
-    spelt_out: set[str] = set()
-    for start, end, roles in _lexicon().index.find(keys):
-        if any(role.kind in _CUES or role.value in positive | denies for role in roles):
-            known.update(range(start, end))
-        if names := {role.value for role in roles if role.kind == "phrases"}:
-            organs.difference_update(range(start, end))
-            spelt_out |= names
-        spelt_out.update(role.value for role in roles if role.kind == "subjects")
+    return _reader(vocabulary).read(keys_of(sentence), strict)
 
-    is_denial = bool({"no", "without", "negative"}.intersection(keys))
-    is_sound = not _SOUND.isdisjoint(keys) and "not" not in keys
-    is_sweeping = is_sound or (is_denial and not denies and not _UNSOUND.isdisjoint(keys))
-    allowed = _NEUTRAL.union(*(_SITES.get(name, ()) for name in positive | denies))
-    if is_sweeping:
-        allowed = allowed | _SOUND | _COVERS.keys() | (_UNSOUND if is_denial else frozenset())
-    if strict and any(place not in known and key not in allowed for place, key in enumerate(keys)):
-        return None
 
-    sweeps: set[str] = set()
-    topics = positive | {chest().parents.get(name, name) for name in spelt_out & denies}
-    words = [keys[place] for place in sorted(organs)] if is_sweeping else []
-    for key in words:
-        # "The lungs are normally inflated" speaks of their size alone.
-        if key == "lung" and "clear" not in words and _INFLATION in (_COVERS.get(w, ((),))[0] for w in words):
-            continue
-        needed, implied = _COVERS.get(key, ((), ()))
-        denies.update(needed)
-        topics.update(("lungs",) if needed == _LUNGS else () if needed == _ACUTE else needed)
-        sweeps.update(set(implied) - (chest().chronic if _ONLY_ACUTE.intersection(keys) else set()))
-    if "lung" in keys[:2] and "lung_opacity" in topics - positive:
-        topics.add("lungs")
-    sweeps.update(narrower for name in denies for narrower in chest().children.get(name, ()))
-    if not positive | denies or (strict and positive & (_UMBRELLAS | denies | sweeps)):
-        return None
-    return Statement(
-        affirms=frozenset(states["present"]),
-        doubts=frozenset(states["uncertain"]),
-        denies=frozenset(denies),
-        sweeps=frozenset(sweeps - denies),
-        topics=frozenset(topics),
-        is_sweeping=any(key in _COVERS for key in words),
-    )
+@cache
+def lexicon_of(vocabulary: Vocabulary) -> Lexicon:
+    return Lexicon(vocabulary=vocabulary)
+
+
+class _StatementReader:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self._lexicon = vocabulary, lexicon_of(vocabulary)
+        self._filler = _FILLER | _keys(*vocabulary.filler_words)
+        self._specific = _SPECIFIC | _keys(*vocabulary.specific_words)
+        self._normal_phrase_of = {
+            key: name for name, phrase in vocabulary.normal_phrases.items() for key in _keys(*phrase.words)
+        }
+
+    def read(self, keys: Sequence[str], strict: bool) -> Statement | None:
+        if not keys or (strict and self._is_specific(keys)):
+            return None
+        vocabulary = self._vocabulary
+        states: dict[str, set[str]] = {"present": set(), "uncertain": set(), "absent": set()}
+        spent: set[int] = set()  # The words that name a finding, and so do not name an organ.
+        for said in SentenceReader(keys, self._lexicon).assertions():
+            states[said.state].add(said.finding)
+            if said.state != "absent":
+                spent.update(range(*said.words))
+        positive, denies = states["present"] | states["uncertain"], states["absent"]
+        understood: set[int] = set()
+        named: set[str] = set()
+        for start, end, roles in self._lexicon.index.find(keys):
+            if any(role.kind in _CUES or role.value in positive | denies for role in roles):
+                understood.update(range(start, end))
+            if any(role.kind == "phrases" for role in roles):
+                spent.update(range(start, end))
+            named.update(role.value for role in roles if role.kind in ("phrases", "subjects"))
+
+        is_denial = not _DENIAL.isdisjoint(keys)
+        is_normal = not _NORMAL.isdisjoint(keys) and "not" not in keys
+        is_normal = is_normal or (is_denial and not denies and not _ABNORMALITY.isdisjoint(keys))
+        allowed = self._filler.union(*(_keys(*vocabulary[name].filler_words) for name in positive | denies))
+        if is_normal:
+            allowed = allowed.union(_NORMAL, self._normal_phrase_of, _ABNORMALITY if is_denial else ())
+        if strict and any(index not in understood and key not in allowed for index, key in enumerate(keys)):
+            return None
+
+        topics = positive | {vocabulary.parents.get(name, name) for name in named & denies}
+        called_normal = self._called_normal([key for i, key in enumerate(keys) if i not in spent]) if is_normal else []
+        implied: set[str] = set()
+        for name in called_normal:
+            phrase = vocabulary.normal_phrases[name]
+            denies.update(phrase.denies)
+            implied.update(vocabulary.findings if phrase.whole_study else phrase.implies)
+            if not phrase.whole_study:
+                topics.update([name] if phrase.summary else phrase.denies)
+        if _ONLY_ACUTE.intersection(keys):
+            implied -= vocabulary.chronic
+        implied.update(child for name in denies for child in vocabulary.children.get(name, ()))
+        topics |= self._summary_topics(keys, topics - positive)
+        is_umbrella = any(vocabulary[name].umbrella for name in positive)
+        if not positive | denies or (strict and (is_umbrella or positive & (denies | implied))):
+            return None
+        return Statement(
+            affirms=frozenset(states["present"]),
+            doubts=frozenset(states["uncertain"]),
+            denies=frozenset(denies),
+            implies_absent=frozenset(implied - denies),
+            topics=frozenset(topics),
+            calls_organ_normal=bool(called_normal),
+            calls_study_normal=any(vocabulary.normal_phrases[name].whole_study for name in called_normal),
+        )
+
+    def _is_specific(self, keys: Sequence[str]) -> bool:
+        # "Both lungs are clear" gives no side, but "effusions in both lungs" does.
+        opens_with_both_organs = len(keys) > 1 and keys[0] == "both" and keys[1] in self._normal_phrase_of
+        return not self._specific.isdisjoint(keys) or ("both" in keys and not opens_with_both_organs)
+
+    def _called_normal(self, keys: Sequence[str]) -> list[str]:
+        """Return the entries of `normal_phrases` that these words name."""
+        names = [self._normal_phrase_of[key] for key in keys if key in self._normal_phrase_of]
+        narrowed = set() if "clear" in keys else {self._vocabulary.normal_phrases[name].narrows for name in names}
+        return [name for name in names if name not in narrowed]
+
+    def _summary_topics(self, keys: Sequence[str], denied: set[str]) -> set[str]:
+        """Return the organ that a denial opens with: "the lungs are free of opacity" repeats "the lungs are clear"."""
+        phrases = self._vocabulary.normal_phrases
+        opening = (self._normal_phrase_of[key] for key in keys[:2] if key in self._normal_phrase_of)
+        return {name for name in opening if phrases[name].summary and denied.intersection(phrases[name].denies)}
+
+
+_reader = cache(_StatementReader)

@@ -10,11 +10,13 @@ import msgspec
 import numpy as np
 
 from wetread.calibration import sigmoid
+from wetread.calibration.drafts import DraftRules
 from wetread.domain import Concept, Finding, Floats, Image, Reading, Skipped, Study, UsageError
 from wetread.domain.concepts import CHEST
 from wetread.imaging.listing import Input, StudySources, each_input, find_studies
 from wetread.imaging.studies import load_study
 from wetread.model import evidence, technique, triage
+from wetread.model.assessment import assess
 from wetread.model.bundle import Bundle
 from wetread.model.concepts import Description
 from wetread.model.ensemble import ConceptPool, pooled_findings
@@ -63,7 +65,7 @@ class Model:
         return ordered_map(lambda study: self.examine(study, options).reading, studies, self.workers)
 
     def check(self, options: Options) -> None:
-        options.template.check_names(name for expert in self._experts for name in expert.manifest.findings.rules)
+        options.template.check(chest(), (name for expert in self._experts for name in expert.manifest.findings.rules))
         if options.explain and not self.can_explain:
             raise UsageError("a bundle of format 1 has no regions to explain with; train it again")
 
@@ -92,10 +94,18 @@ class Model:
         note = technique.note_for(study, judge, films, dict(zip(accepted, descriptions, strict=True)))
         opinions = [expert.findings(films, options.operating_point, may_deny=not note) for expert, films in judged]
         findings = pooled_findings(opinions, options.operating_point)
+        point = options.operating_point
+        findings, priority = assess(findings, DraftRules(), chest(), operating_point=point, limited=bool(note))
+        rules = self.manifest.findings.rules
+        never_absent = [name for name in rules if all(d.absent_below is None for d in rules[name].decisions.values())]
         denied = _denied_cuis(findings)
         concepts = tuple(concept for concept in _merged(descriptions) if concept.cui not in denied)
 
-        lead, grounds, report = descriptions[0], Grounds(findings), None
+        lead, grounds, report = (
+            descriptions[0],
+            Grounds(findings, priority=priority, never_absent=never_absent, operating_point=point),
+            None,
+        )
         seen = self._impressed(films or {"frontal": accepted[:1]})
         subject = Subject(lead.facets, [concept for concept in lead.concepts if concept.cui not in denied], grounds)
         caption = self._writer.caption(seen, subject, raw=options.raw)
@@ -114,6 +124,7 @@ class Model:
             modality=lead.facets["modality"],
             region=lead.facets.get("region"),
             view=lead.facets.get("view"),
+            priority=priority,
             concepts=concepts,
             findings=findings,
             caption=" ".join(sentence.text for sentence in caption),

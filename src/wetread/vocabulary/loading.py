@@ -10,7 +10,7 @@ from typing import Any, get_origin
 import msgspec
 
 from wetread.domain import UsageError
-from wetread.storage.tables import read_text
+from wetread.storage.text import read_toml
 from wetread.vocabulary.entries import Entry, FindingType
 from wetread.vocabulary.names import NO_FINDING, snake_case
 from wetread.vocabulary.vocabulary import Vocabulary
@@ -45,12 +45,10 @@ def load_vocabulary(source: str | Path | Vocabulary) -> Vocabulary:
     if not path.is_file():
         raise UsageError(f"{path}: no such vocabulary. Give a TOML file, or 'chest' for the built-in one")
     try:
-        table = _tidied(tomllib.loads(read_text(path)))
+        table = _tidied(read_toml(path))
         return msgspec.convert({"name": path.stem} | table, Vocabulary)
-    except ValueError as error:  # The errors of tomllib and msgspec are ValueErrors too.
+    except ValueError as error:  # msgspec's errors are ValueErrors too.
         raise UsageError(f"{path}: {error}") from error
-    except RecursionError as error:
-        raise UsageError(f"{path}: its values are nested too deeply") from error
 
 
 def _tidied(table: Table) -> Table:

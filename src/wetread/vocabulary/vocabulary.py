@@ -99,6 +99,10 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
         """Return the organ that a finding is in."""
         return self.organs.get(self[name].organ or "", Organ())
 
+    def organ_index(self, name: str) -> int:
+        """Return where a finding's organ comes in a draft. A finding without one comes last."""
+        return [*self.organs, None].index(self[name].organ)
+
     def ancestors(self, name: str) -> tuple[str, ...]:
         """Return every broader finding, the nearest first."""
         found: list[str] = []
@@ -148,6 +152,12 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
     def chronic(self) -> frozenset[str]:
         """The findings that "no acute abnormality" leaves room for."""
         return frozenset(name for name in self.findings if not self.is_acute(name))
+
+    @cached_property
+    def in_normal_phrases(self) -> frozenset[str]:
+        """The findings of which `normal_phrases` says whether they belie it."""
+        listed = {name for phrase in self.normal_phrases.values() for name in (*phrase.denies, *phrase.implies)}
+        return frozenset(listed.union(*(self.children.get(name, ()) for name in listed)))
 
     @cached_property
     def _aliases(self) -> dict[str, str]:

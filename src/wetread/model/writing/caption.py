@@ -202,7 +202,7 @@ def _contents(subject: Subject, region: Concept | None) -> list[tuple[str, str]]
 def _disease(subject: Subject) -> list[Sentence]:
     # Where there are findings, they alone speak of disease, since only they have safe thresholds.
     if subject.grounds.findings:
-        phrases, supports = wording.present_phrases(subject.grounds), subject.grounds.names("present")
+        phrases, supports = wording.caption_phrases(subject.grounds), subject.grounds.names("present")
     else:
         others = [concept for concept in _named(subject) if not is_anatomy(concept.name)]
         hedged = (f"{'possible ' * (c.probability < POSSIBLE_BELOW)}{_name(c, subject)}" for c in others)

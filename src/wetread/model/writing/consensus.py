@@ -16,7 +16,8 @@ from wetread.domain import Floats, Sentence
 from wetread.language.statements import Statement, read_statement
 from wetread.model.manifest import ReportStyle
 from wetread.model.writing import wording
-from wetread.model.writing.grounds import Grounds, is_hedged
+from wetread.model.writing.grounds import Grounds
+from wetread.vocabulary import Vocabulary, chest
 
 _WORTH = (1.0, 1.6, 2.4, 3.4)  # of a match, by its length: a longer one is rarer, so it counts for more in BLEU
 _BEAM = 6
@@ -47,8 +48,8 @@ class _Draft(NamedTuple):
 
 
 class Consensus:
-    def __init__(self, style: ReportStyle, findings: Sequence[str]) -> None:
-        self._pool = _pool(style, findings)
+    def __init__(self, style: ReportStyle, findings: Sequence[str], vocabulary: Vocabulary | None = None) -> None:
+        self._pool = _pool(style, findings, vocabulary or chest())
         self._texts, statements = list(self._pool), list(self._pool.values())
         self._stating: dict[tuple[str, bool], list[int]] = {}
         for place, statement in enumerate(statements):
@@ -91,8 +92,9 @@ class Consensus:
         allowed = np.array([grounds.allow(statement) for statement in self._pool.values()], bool)
         denying = np.array([not statement.positive for statement in self._pool.values()], bool)
         best = _Draft(0, frozenset(), np.zeros(self._grams, np.intp), allowed & denying)
-        for finding, _ in grounds.spoken("present"):
-            options = [place for place in self._stating.get((finding.name, is_hedged(finding)), ()) if allowed[place]]
+        for finding in (item.finding for item in grounds.present() if item.is_plain):
+            stating = self._stating.get((finding.name, grounds.is_hedged(finding)), ())
+            options = [place for place in stating if allowed[place]]
             best = self._with(best, options[gains(best)[options].argmax()], 0) if options else best
         beam = [best]
         while beam:
@@ -114,26 +116,27 @@ class Consensus:
         return _Draft(worth, draft.chosen | {place}, counts, draft.is_open & ~self._repeats[place])
 
 
-def _pool(style: ReportStyle, findings: Sequence[str]) -> dict[str, Statement]:
+def _pool(style: ReportStyle, findings: Sequence[str], vocabulary: Vocabulary) -> dict[str, Statement]:
     """The collection's sentences are read back here, whatever training made of them."""
     composed = [
         text
         for phrase in style.phrases
-        if (statement := read_statement(phrase))
+        if (statement := read_statement(phrase, vocabulary))
         for name in statement.affirms
         for hedged in (False, True)
-        for text in wording.assertions(name, phrase, hedged=hedged)
+        for text in wording.assertions(phrase, countable=vocabulary[name].countable, hedged=hedged)
     ]
     pool = {
         text: statement
         for text in [*style.sentences, *composed]
-        if (statement := read_statement(text))
+        if (statement := read_statement(text, vocabulary))
         and len(statement.positive) + bool(statement.denies) == 1
         and (not statement.doubts or "possible" in text.lower())
     }
-    for name in findings:
+    for name in (name for name in findings if vocabulary[name].urgency != "normal"):
         own = frozenset({name})
         for hedged in (False, True):
             statement = Statement(doubts=own, topics=own) if hedged else Statement(affirms=own, topics=own)
-            pool |= dict.fromkeys(wording.assertions(name, wording.phrase_of(name), hedged=hedged), statement)
+            texts = wording.assertions(vocabulary.text_of(name), countable=vocabulary[name].countable, hedged=hedged)
+            pool |= dict.fromkeys(texts, statement)
     return pool

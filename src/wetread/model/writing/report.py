@@ -1,7 +1,8 @@
 """Assembling a draft report from the sentences that a writer proposes. It says nothing that the findings do not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from wetread.domain import Clinical, Report, Sentence
@@ -10,24 +11,14 @@ from wetread.language.statements import read_statement
 from wetread.model.manifest import ReportStyle
 from wetread.model.writing import wording
 from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.impression import write_impression
 from wetread.model.writing.template import Template
-from wetread.vocabulary import chest
 
-_USUAL_PLACES = {name: place / len(chest().cuis) for place, name in enumerate(chest().cuis)}
-_SYSTEMS = (
-    ("cardiomegaly", "enlarged_cardiomediastinum", "aortic_change", "hernia"),
-    (
-        *("lungs", "lung_opacity", "infiltration", "consolidation", "pneumonia", "atelectasis", "edema", "fibrosis"),
-        *("hyperinflation", "emphysema", "low_lung_volumes", "lung_lesion", "nodule_or_mass", "nodule", "mass"),
-        "granuloma",
-    ),
-    ("pleural_effusion", "pneumothorax", "pleural_thickening", "pleural_other"),
-    ("fracture", "degenerative_change"),
-)
 _QUALIFIER = re.compile(
     r"\b(?:bilateral(?:ly)?|large|small|mild(?:ly)?|minimal(?:ly)?|moderate(?:ly)?|severe(?:ly)?|stable|again)\b ?",
     re.IGNORECASE,
 )
+_NOTHING_TO_SAY = "No finding could be stated or ruled out."
 
 
 def sentences_of(text: str) -> list[str]:
@@ -35,11 +26,11 @@ def sentences_of(text: str) -> list[str]:
 
 
 def checked(text: str, grounds: Grounds) -> Iterator[Sentence]:
-    """The sentences of any text that the findings support, less their sides and degrees, and without repeats."""
+    """Yield the sentences of any text that the findings support, less their sides and degrees, and without repeats."""
     topics: set[str] = set()
     for sentence in sentences_of(text):
         plain = wording.as_sentence(_QUALIFIER.sub("", sentence).strip(" .,").lower())
-        statement = read_statement(plain)
+        statement = read_statement(plain, grounds.vocabulary)
         if not statement or not grounds.allow(statement) or (statement.doubts and "possible" not in plain.lower()):
             continue
         if topics.isdisjoint(statement.topics or {plain}):
@@ -56,54 +47,81 @@ def write_report(
     clinical: Clinical = Clinical(),
     technique: str | None = None,
 ) -> Report:
-    """`proposed` sentences must be supported. A site's wording comes before them, and the project's own after."""
-    body = list(template.sentences(grounds))
-    worded = frozenset(name for sentence in body for name in sentence.supports)
-    kept = [sentence for sentence in proposed if worded.isdisjoint(sentence.supports)]
-    body += kept
-    said = {name for sentence in body for name in sentence.supports}
-    body += [
-        Sentence(text=wording.assertion(finding), supports=names)
-        for finding, names in grounds.spoken("present")
-        if finding.name not in said
-    ]
-    # Reports leave much unsaid. But beside a list of open findings, silence would not tell what was cleared.
-    denies_some = not set(grounds.names("absent")).isdisjoint(name for sentence in kept for name in sentence.supports)
-    if len(kept) < len(proposed) or grounds.names("indeterminate") or not denies_some:
-        body += wording.denials(grounds, frozenset(said))
-    places = style.places if style and style.places else _USUAL_PLACES
-    body.sort(key=lambda sentence: _place(sentence, places))
-    body += wording.review_list(grounds)
+    """Write a draft in a site's wording first, then a writer's, and the vocabulary's for whatever is left.
 
-    impression = [*wording.impression(grounds), *_reassurance(grounds, style, body, is_limited=bool(technique))]
-    return template.fill(
-        [*body, *(impression or [wording.nothing_found(grounds)])], grounds, clinical=clinical, technique=technique
-    )
+    Args:
+        grounds: The study's findings.
+        proposed: A writer's sentences, which must have passed the check.
+        style: A collection's order of topics, which takes the place of the vocabulary's.
+        template: A site's sections and wording.
+        clinical: The history. The impression answers its question.
+        technique: The technique note.
+    """
+    body = list(template.sentences(grounds))
+    worded = _supports(body)
+    kept = [sentence for sentence in proposed if worded.isdisjoint(sentence.supports) and _is_whole(sentence, grounds)]
+    body += kept
+    body += [wording.present_sentence(item, grounds) for item in grounds.present(said=_supports(body))]
+    body += [wording.flag_sentence(item.finding, grounds) for item in grounds.flagged()]
+    # A benchmark compares the text with a collection's reports, so there its writer decides what is left unsaid.
+    is_benchmark = grounds.operating_point == "balanced" and not grounds.deniable.isdisjoint(_supports(kept))
+    if not is_benchmark or worded:
+        body += wording.denial_sentences(grounds, said=_supports(body))
+    body.sort(key=lambda sentence: _position(sentence, grounds, style.places if style else {}))
+    if not is_benchmark:
+        body = _with_measurements(body, grounds)
+    body = body or [Sentence(text=_NOTHING_TO_SAY, supports=tuple(grounds.findings))]
+    sentences = [*body, *write_impression(grounds, clinical.indication)]
+    return template.fill(sentences, grounds, clinical=clinical, technique=technique)
 
 
 def raw_report(text: str, grounds: Grounds, template: Template, clinical: Clinical, technique: str | None) -> Report:
-    """A neural writer's text as it came, under an impression from the findings."""
+    """Return a writer's text unchecked, under an impression from the findings."""
     body = [Sentence(text=sentence, supports=()) for sentence in sentences_of(text)]
-    impression = wording.impression(grounds) or [wording.nothing_found(grounds)]
-    return template.fill([*body, *impression], grounds, clinical=clinical, technique=technique, checked=False)
+    sentences = [*body, *write_impression(grounds, clinical.indication)]
+    return template.fill(sentences, grounds, clinical=clinical, technique=technique, checked=False)
 
 
-def _place(sentence: Sentence, places: dict[str, float]) -> tuple[float, float]:
-    """Sentences about one system stay together."""
-    statement = read_statement(sentence.text)
+def _supports(sentences: Sequence[Sentence]) -> set[str]:
+    return {name for sentence in sentences for name in sentence.supports}
+
+
+def _is_whole(sentence: Sentence, grounds: Grounds) -> bool:
+    """Whether a writer's sentence leaves out nothing that is known of the findings that it states, such as a side."""
+    present = set(grounds.names("present")).intersection(sentence.supports)
+    if not present:
+        return True
+    plain = grounds.behind([item.finding.name for item in grounds.present() if item.is_plain])
+    return present <= set(plain)
+
+
+def _position(sentence: Sentence, grounds: Grounds, places: Mapping[str, float]) -> tuple[float, float]:
+    """Return a sort key that keeps each organ's sentences together."""
+    vocabulary = grounds.vocabulary
+    if not places:
+        return vocabulary.organ_index(sentence.supports[0]), 0
+    statement = read_statement(sentence.text, vocabulary)
     topics = sorted(statement.topics & places.keys()) if statement else []
     first = min(topics or sentence.supports[:1], key=lambda topic: places.get(topic, 1.0))
-    system = [places[topic] for group in _SYSTEMS if first in group for topic in group if topic in places]
-    own = fmean(places.get(topic, 1.0) for topic in topics or [first])
-    return fmean(system) if system else 1.0, own
+    organ = vocabulary[first].organ or first
+    in_organ = [place for topic, place in places.items() if (vocabulary[topic].organ or topic) == organ]
+    return fmean(in_organ or [1.0]), fmean(places.get(topic, 1.0) for topic in topics or [first])
 
 
-def _reassurance(
-    grounds: Grounds, style: ReportStyle | None, body: Sequence[Sentence], *, is_limited: bool
-) -> list[Sentence]:
-    """The collection's commonest normal impression that holds."""
-    said = {sentence.text for sentence in body}
-    for text in style.impressions if style and not is_limited and not grounds.names("indeterminate") else ():
-        if text not in said and (statement := read_statement(text)) and grounds.allow(statement):
-            return [Sentence(text=text, supports=grounds.supports(statement), section="impression")]
-    return []
+def _with_measurements(body: list[Sentence], grounds: Grounds) -> list[Sentence]:
+    """Add each measurement to the sentence on its finding, or else in a sentence of its own."""
+    vocabulary, body = grounds.vocabulary, list(body)
+    for name, measure in vocabulary.measurements.items():
+        if name not in grounds.values:
+            continue
+        words = f"{measure.text or name.replace('_', ' ')} {grounds.values[name]:.2f}"
+        finding = measure.finding or ""
+        own = next((i for i, sentence in enumerate(body) if sentence.supports == (finding,)), None)
+        if own is not None:
+            body[own] = replace(body[own], text=f"{body[own].text.rstrip('.')}; {words}.")
+            continue
+        organ = vocabulary.organ_index(finding)
+        before = [i for i, sentence in enumerate(body) if vocabulary.organ_index(sentence.supports[0]) <= organ]
+        supports = (finding,) if finding in grounds.findings else (name,)
+        body.insert(max(before, default=-1) + 1, Sentence(text=wording.as_sentence(words), supports=supports))
+    return body

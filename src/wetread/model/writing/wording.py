@@ -1,43 +1,14 @@
-"""The project's own words for findings. They serve where a collection or a site has none that fit."""
+"""Putting findings into the vocabulary's words. These serve where a collection or a site has none that fit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from wetread.domain import Finding, Sentence
-from wetread.model.writing.grounds import Grounds, is_hedged
+from wetread.model.writing.grounds import Grounds, Item
+from wetread.vocabulary import Vocabulary
 
-_PHRASES = {
-    "enlarged_cardiomediastinum": "enlargement of the cardiomediastinal silhouette",
-    "aortic_change": "aortic tortuosity or atherosclerosis",
-    "infiltration": "pulmonary infiltrate",
-    "edema": "pulmonary edema or congestion",
-    "fibrosis": "pulmonary fibrosis",
-    "nodule_or_mass": "nodule or mass",
-    "granuloma": "granuloma or calcinosis",
-    "pleural_other": "other pleural abnormality",
-    "support_devices": "support device or surgical hardware",
-}
-COUNTED = frozenset(
-    {
-        *("hernia", "infiltration", "lung_lesion", "nodule_or_mass", "nodule", "mass", "granuloma"),
-        *("pleural_effusion", "pneumothorax", "fracture", "support_devices", "lung_opacity"),
-    }
-)
-# Findings that a radiologist denies in one breath, with the sentence for when all are absent, if a list will not do.
-_DENIED_TOGETHER: dict[tuple[str, ...], str | None] = {
-    ("cardiomegaly",): "The heart is not enlarged.",
-    ("aortic_change",): "The aorta is unremarkable.",
-    ("lung_opacity", "infiltration", "consolidation", "pneumonia", "atelectasis", "fibrosis", "edema"): None,
-    ("hyperinflation", "low_lung_volumes"): "The lungs are neither hyperinflated nor underinflated.",
-    ("low_lung_volumes",): "The lungs are not underinflated.",
-    ("pleural_effusion", "pneumothorax", "pleural_thickening"): None,
-    ("fracture", "degenerative_change"): None,
-}
 _PLURAL = re.compile(r"(?:(?! (?:of|in|within) ).)*[^isu ]s(?: (?:of|in|within) |$)")
-
-
-def phrase_of(name: str) -> str:
-    return _PHRASES.get(name, name.replace("_", " "))
 
 
 def is_plural(phrase: str) -> bool:
@@ -49,67 +20,96 @@ def as_sentence(words: str) -> str:
 
 
 def listed(phrases: Sequence[str], joint: str = "and") -> str:
+    """Join phrases as English does, without repeats.
+
+    >>> listed(["a", "b", "c", "a"], "or")
+    'a, b or c'
+    """
     *others, last = dict.fromkeys(phrases)
     return f"{', '.join(others)} {joint} {last}" if others else last
 
 
-def assertions(name: str, phrase: str, *, hedged: bool) -> list[str]:
-    """Ways to state a finding by a noun phrase, the plainest first.
+def short_text(name: str, vocabulary: Vocabulary) -> str:
+    return vocabulary[name].short or vocabulary.text_of(name)
 
-    >>> assertions("nodule", "nodule", hedged=False), assertions("x", "low lung volumes", hedged=True)[1]
-    (['There is a nodule.', 'Nodule.'], 'There are possible low lung volumes.')
+
+def assertions(phrase: str, *, countable: bool, hedged: bool) -> list[str]:
+    """Return the ways to state a noun phrase, for a learnt writer to choose from.
+
+    >>> assertions("opacity", countable=True, hedged=False)
+    ['There is an opacity.', 'Opacity.']
     """
-    phrase = f"possible {phrase}" if hedged else phrase
-    article = "" if name not in COUNTED else "an " if phrase[0] in "aeiou" else "a "
-    ways = [f"There {'are' if is_plural(phrase) else 'is'} {article}{phrase}.", as_sentence(phrase)]
-    return ways[::-1] if hedged else ways
+    if hedged:
+        phrase = f"possible {phrase}"
+    article = ("an " if phrase[0] in "aeiou" else "a ") if countable else ""
+    return [f"There {'are' if is_plural(phrase) else 'is'} {article}{phrase}.", as_sentence(phrase)]
 
 
-def assertion(finding: Finding) -> str:
-    return assertions(finding.name, phrase_of(finding.name), hedged=is_hedged(finding))[0]
+def location(finding: Finding, vocabulary: Vocabulary) -> str:
+    """Return words such as "left lower zone", or nothing if the finding has neither side nor zone."""
+    zone = vocabulary[finding.name].zones.get(finding.zone, f"{finding.zone} zone") if finding.zone else ""
+    return " ".join(filter(None, (finding.side, zone)))
 
 
-def denials(grounds: Grounds, already: frozenset[str] = frozenset()) -> Iterator[Sentence]:
-    """A denial of every absent finding but those `already` denied."""
-    left = {finding.name: names for finding, names in grounds.spoken("absent") if finding.name not in already}
-    if "hyperinflation" in grounds.names("present"):
-        left.pop("low_lung_volumes", None)  # It goes without saying.
-    for group, whole in [*_DENIED_TOGETHER.items(), *(((name,), None) for name in left)]:
-        names = [name for name in group if name in left]
-        if names and (not whole or len(names) == len(group)):
-            phrases = [part for name in names for part in phrase_of(name).split(" or ")]
-            supports = tuple(support for name in names for support in left.pop(name))
-            yield Sentence(text=whole or f"No {listed(phrases, 'or')}.", supports=supports)
+def noun_phrase(finding: Finding, vocabulary: Vocabulary) -> str:
+    """Return a finding with its qualifiers, such as "small left pleural effusion"."""
+    entry, where = vocabulary[finding.name], location(finding, vocabulary)
+    noun = short_text(finding.name, vocabulary) if where else vocabulary.text_of(finding.name)
+    if finding.side == "bilateral":
+        noun = entry.plural or noun
+    severity = next((words for grade, words in entry.severities.items() if grade == finding.severity), "")
+    return " ".join(filter(None, (severity, where, entry.kinds.get(finding.kind or "", noun))))
 
 
-def review_list(grounds: Grounds) -> list[Sentence]:
-    """The indeterminate findings, likeliest first."""
-    ranked = sorted(grounds.spoken("indeterminate"), key=lambda spoken: -spoken[0].probability)
-    if not ranked:
-        return []
-    text = f"Indeterminate, for review: {'; '.join(phrase_of(finding.name) for finding, _ in ranked)}."
-    return [Sentence(text=text, supports=tuple(name for _, names in ranked for name in names))]
+def item_phrase(item: Item, grounds: Grounds) -> str:
+    """Return a present finding and its children, each hedged as its probability demands."""
+    vocabulary = grounds.vocabulary
+    phrase = noun_phrase(item.finding, vocabulary)
+    sure = [short_text(child.name, vocabulary) for child in item.details if not grounds.is_hedged(child)]
+    unsure = [short_text(child.name, vocabulary) for child in item.details if grounds.is_hedged(child)]
+    if vocabulary[item.finding.name].urgency == "normal":
+        is_cleared = all(name in grounds.deniable for name in grounds.findings if vocabulary.is_acute(name))
+        return phrase if grounds.is_low or is_cleared else f"possibly {phrase}"
+    if grounds.is_hedged(item.finding):
+        return f"possible {phrase} ({listed(sure + unsure, 'or')})" if item.details else f"possible {phrase}"
+    if sure:
+        phrase += f", with {listed(sure)}"
+    if unsure:
+        phrase += f"{' and' if sure else ', with'} possible {listed(unsure, 'or')}"
+    return phrase
 
 
-def present_phrases(grounds: Grounds) -> list[str]:
-    """The present findings, likeliest first, each hedged as its probability demands."""
-    present = sorted((finding for finding, _ in grounds.spoken("present")), key=lambda finding: -finding.probability)
-    return [f"{'possible ' * is_hedged(finding)}{phrase_of(finding.name)}" for finding in present]
+def present_sentence(item: Item, grounds: Grounds) -> Sentence:
+    names = [finding.name for finding in item.members]
+    return Sentence(text=as_sentence(item_phrase(item, grounds)), supports=grounds.behind(names))
 
 
-def impression(grounds: Grounds) -> list[Sentence]:
-    """What is present and whether anything is open; nothing if every finding is absent."""
-    present, undecided, sentences = grounds.names("present"), grounds.names("indeterminate"), []
-    if phrases := present_phrases(grounds):
-        text = f"Main finding{'s' * (len(phrases) > 1)}: {'; '.join(phrases)}."
-        sentences.append(Sentence(text=text, supports=present, section="impression"))
-    if undecided:
-        lead = "Other findings are indeterminate" if present else "Indeterminate study: the listed findings remain open"
-        text = f"{lead} and need a radiologist's review."
-        sentences.append(Sentence(text=text, supports=undecided, section="impression"))
-    return sentences
+def flag_sentence(finding: Finding, grounds: Grounds) -> Sentence:
+    """Return a request to check a finding. If the model cannot place it, this says where it is usually missed."""
+    vocabulary = grounds.vocabulary
+    hint = "" if finding.side or finding.zone else vocabulary[finding.name].look_at
+    text = f"Check: {noun_phrase(finding, vocabulary)}" + (f" ({hint})." if hint else ".")
+    return Sentence(text=text, supports=grounds.behind([finding.name]))
 
 
-def nothing_found(grounds: Grounds) -> Sentence:
-    text = "None of the findings that this model assesses was detected."
-    return Sentence(text=text, supports=grounds.names("absent"), section="impression")
+def denial_sentences(grounds: Grounds, said: Collection[str] = ()) -> Iterator[Sentence]:
+    """Yield a denial for each organ's pertinent absent findings, except those that are `said` already."""
+    vocabulary = grounds.vocabulary
+    names = [name for name in grounds.denials() if name not in said]
+    for name in names:
+        if vocabulary[name].denied:
+            yield Sentence(text=vocabulary[name].denied, supports=grounds.behind([name]))
+
+    def organ(name: str) -> str:
+        return vocabulary[name].organ or ""
+
+    for _, in_organ in groupby(sorted((name for name in names if not vocabulary[name].denied), key=organ), organ):
+        group = list(in_organ)
+        phrases = [part for name in group for part in short_text(name, vocabulary).split(" or ")]
+        yield Sentence(text=f"No {listed(phrases, 'or')}.", supports=grounds.behind(group))
+
+
+def caption_phrases(grounds: Grounds) -> list[str]:
+    """Return the present findings for a caption, likeliest first."""
+    items = sorted(grounds.present(), key=lambda item: -item.finding.probability)
+    return [item_phrase(Item(item.finding), grounds) for item in items]

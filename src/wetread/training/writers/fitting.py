@@ -68,7 +68,7 @@ def _fit_grounded(
         held_back = []
         for case in (case for case in reports if case.held_back):
             frontal, lateral = (logits[view][case.rows.get(view, [])] for view in ("frontal", "lateral"))
-            held_back.append((case, Grounds(decider.decide(frontal, lateral, "balanced"))))
+            held_back.append((case, Grounds(decider.decide(frontal, lateral, "balanced"), operating_point="balanced")))
         report_style, parts.figures = style.settle_length(*learnt, held_back, features)
         parts.writing, parts.heads = Writing(reports=report_style), learnt[1]
     if captions := style.learn_captions([case for case in written if not case.is_report], features, vocabulary):

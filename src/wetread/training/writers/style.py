@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -22,10 +22,12 @@ from wetread.model.writing.consensus import MOST_REPEATS, Consensus, grams_of, w
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.neural import VIEWS
 from wetread.model.writing.report import write_report
-from wetread.model.writing.wording import COUNTED, as_sentence, is_plural
+from wetread.model.writing.wording import as_sentence, is_plural
 from wetread.model.writing.writer import gram_chances
 from wetread.training.linear import standardising
 from wetread.training.writers.texts import Written, common, sample
+from wetread.vocabulary import Vocabulary as FindingVocabulary
+from wetread.vocabulary import chest
 
 _PENALTY = 8.0
 _MOST_SENTENCES, _MOST_CAPTION_WORDS, _MOST_FITTED, _MOST_CHECKED = 300, 300, 20_000, 400
@@ -39,11 +41,14 @@ _AROUND_PHRASE = re.compile(
 _VERB = re.compile(r"\b(is|are|appears?|shows?)\b")
 
 
-def learn_reports(written: Sequence[Written], features: Floats) -> tuple[ReportStyle, dict[str, Head]] | None:
+def learn_reports(
+    written: Sequence[Written], features: Floats, vocabulary: FindingVocabulary | None = None
+) -> tuple[ReportStyle, dict[str, Head]] | None:
     """None if the reports have no sentence in common that can be vouched for."""
+    vocabulary = vocabulary or chest()
     fitted = [case for case in written if not case.held_back]
-    sentences = _common_sentences(fitted, lambda case: case.sentences)[:_MOST_SENTENCES]
-    phrases = common((case, _finding_phrases(case)) for case in fitted)
+    sentences = _common_sentences(fitted, vocabulary)[:_MOST_SENTENCES]
+    phrases = common((case, _finding_phrases(case, vocabulary)) for case in fitted)
     if not sentences and not phrases:
         return None
     usable = {gram for text in [*sentences, *phrases] for gram in grams_of(words_of(text))}
@@ -58,12 +63,11 @@ def learn_reports(written: Sequence[Written], features: Floats) -> tuple[ReportS
         for case in fitted
     ]
     outputs = sorted(common(zip(fitted, found, strict=True)))
-    impressions = _common_sentences(fitted, lambda case: case.impression)
     style = ReportStyle(
         sentences=sentences,
         phrases=phrases,
-        impressions=[text for text in impressions if (said := read_statement(text)) and not said.topics],
-        places=_places(fitted),
+        impressions=[],
+        places=_places(fitted, vocabulary),
         grams=[gram for gram, _ in outputs],
         word_cost=_USUAL_WORD_COST,
     )
@@ -78,7 +82,8 @@ def settle_length(
     held_back = sample(held_back, _MOST_CHECKED)
     if not held_back:
         return style, {}
-    consensus = Consensus(style, sorted({name for _, grounds in held_back for name in grounds.findings}))
+    names = sorted({name for _, grounds in held_back for name in grounds.findings})
+    consensus = Consensus(style, names, held_back[0][1].vocabulary)
     chances = [gram_chances(heads, case.features(features)) for case, _ in held_back]
     references = [_words(case.sentences) for case, _ in held_back]
     scores = {}
@@ -123,31 +128,35 @@ def _plain(sentence: str) -> str:
     return " ".join(sentence.lower().split()).rstrip(". ")
 
 
-def _common_sentences(fitted: Sequence[Written], part: Callable[[Written], list[str]]) -> list[str]:
+def _common_sentences(fitted: Sequence[Written], vocabulary: FindingVocabulary) -> list[str]:
     """Of those that differ only in their commas, the commonest."""
     texts: dict[tuple[str, ...], str] = {}
-    for text in common((case, map(_plain, part(case))) for case in fitted):
-        said = read_statement(text)
+    for text in common((case, map(_plain, case.sentences)) for case in fitted):
+        said = read_statement(text, vocabulary)
         # A present finding is composed from its phrase, unless the sentence has a verb of its own.
-        if said and (not said.positive or (_VERB.search(text) and not said.positive & COUNTED)):
+        if said and (not said.positive or (_VERB.search(text) and not _is_countable(said.positive, vocabulary))):
             texts.setdefault(tuple(words_of(text)), as_sentence(text))
     return list(texts.values())
 
 
-def _finding_phrases(case: Written) -> Iterator[str]:
+def _is_countable(names: frozenset[str], vocabulary: FindingVocabulary) -> bool:
+    return any(vocabulary[name].countable for name in names)
+
+
+def _finding_phrases(case: Written, vocabulary: FindingVocabulary) -> Iterator[str]:
     for sentence in case.sentences:
         phrase = match["phrase"] if (match := _AROUND_PHRASE.fullmatch(_plain(sentence))) else ""
-        said = read_statement(phrase)
+        said = read_statement(phrase, vocabulary)
         # "Effusions" would claim both sides.
         if said and len(said.affirms) == 1 and not (said.denies or said.doubts or _VERB.search(phrase)):
-            yield from [] if is_plural(phrase) and said.affirms & COUNTED else [phrase]
+            yield from [] if is_plural(phrase) and _is_countable(said.affirms, vocabulary) else [phrase]
 
 
-def _places(fitted: Sequence[Written]) -> dict[str, float]:
+def _places(fitted: Sequence[Written], vocabulary: FindingVocabulary) -> dict[str, float]:
     places = defaultdict(list)
     for case in fitted:
         for number, sentence in enumerate(case.sentences):
-            said = read_statement(sentence, strict=False)
+            said = read_statement(sentence, vocabulary, strict=False)
             for topic in said.topics if said else ():
                 places[topic].append((number + 0.5) / len(case.sentences))
     return {topic: round(fmean(found), 3) for topic, found in sorted(places.items())}

@@ -12,10 +12,10 @@ from wetread.datasets import Case
 from wetread.domain import Floats
 from wetread.language.sections import split_sections
 from wetread.model.writing.report import sentences_of
-from wetread.model.writing.wording import as_sentence, phrase_of
+from wetread.model.writing.wording import as_sentence
 from wetread.training.examples import NOT_RADIOLOGY, Examples
 from wetread.training.targets import LEAST_GROUPS
-from wetread.vocabulary import chest
+from wetread.vocabulary import Vocabulary, chest
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -39,7 +39,13 @@ class Written:
         return {view: features[rows].mean(axis=0) for view, rows in self.rows.items()}
 
 
-def written_cases(examples: Examples, is_lateral: NDArray[np.bool_], *, from_labels: bool = False) -> list[Written]:
+def written_cases(
+    examples: Examples,
+    is_lateral: NDArray[np.bool_],
+    vocabulary: Vocabulary | None = None,
+    *,
+    from_labels: bool = False,
+) -> list[Written]:
     """With `from_labels`, each case's text is a short caption made from its findings."""
     rows: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, file in enumerate(examples.rows):
@@ -49,16 +55,16 @@ def written_cases(examples: Examples, is_lateral: NDArray[np.bool_], *, from_lab
     for views in rows.values():
         first = next(iter(views.values()))[0]
         case = examples.rows[first].case
-        body, impression = (label_caption(case), []) if from_labels else _sections(case)
+        body, impression = (label_caption(case, vocabulary or chest()), []) if from_labels else _sections(case)
         if body:
             written.append(Written(case, dict(sorted(views.items())), examples.held_back[first], body, impression))
     return written
 
 
-def label_caption(case: Case) -> list[str]:
+def label_caption(case: Case, vocabulary: Vocabulary) -> list[str]:
     found = [name for name, is_found in case.findings.items() if is_found]
-    narrowest = [name for name in found if set(found).isdisjoint(chest().children.get(name, ()))]
-    return [as_sentence(phrase_of(name)) for name in narrowest] or ["No finding."] * bool(case.findings)
+    narrowest = [name for name in found if set(found).isdisjoint(vocabulary.children.get(name, ()))]
+    return [as_sentence(vocabulary.text_of(name)) for name in narrowest] or ["No finding."] * bool(case.findings)
 
 
 def _sections(case: Case) -> tuple[list[str], list[str]]:
