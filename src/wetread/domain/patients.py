@@ -43,6 +43,16 @@ class Patient:
         }
         return [attribute for attribute, is_different in differs.items() if is_different]
 
+    def may_be(self, other: Patient) -> bool:
+        """Whether two headers may be one patient's: they share an ID, or differ only in an ID that one lacks.
+
+        >>> Patient(id="7", name="Test").may_be(Patient(id="7", name="Tset")), Patient(id="7").may_be(Patient(id="8"))
+        (True, False)
+        """
+        if self.id and other.id:
+            return self.id == other.id
+        return self.differences(other) in ([], ["ID"])
+
     @classmethod
     def merged(cls, patients: Iterable[Patient]) -> Patient:
         """Combine headers that agree, taking each attribute from the one that gives it most fully."""

@@ -43,18 +43,15 @@ def split_by_patient(sources: Sequence[Source]) -> list[tuple[Source, ...]]:
 
 
 def may_be_one_patient(parts: Sequence[Sequence[Source]]) -> list[bool]:
-    """For each part of a split study, say whether another part may hold images of the same patient.
-
-    That is so if they share an ID, or if nothing tells them apart but an ID that one of them lacks.
-    """
+    """For each part of a split study, say whether another part may hold images of the same patient."""
     patients = {index: Patient.merged(found) for index, part in enumerate(parts) if (found := _patients(part))}
     id_counts = Counter(patient.id for patient in patients.values())
-    doubtful = {index for index, patient in patients.items() if patient.id and id_counts[patient.id] > 1}
+    doubtful: set[int] = set()
     for index, patient in patients.items():
-        if patient.id:
-            continue
+        if patient.id and id_counts[patient.id] == 1:
+            continue  # Thousands of patients can share a study UID, and need not be compared in pairs.
         for other_index, other in patients.items():
-            if other_index != index and patient.differences(other) in ([], ["ID"]):
+            if other_index != index and patient.may_be(other):
                 doubtful |= {index, other_index}
     return [index in doubtful for index in range(len(parts))]
 
