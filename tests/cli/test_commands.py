@@ -21,7 +21,7 @@ def test_a_line_of_json_has_the_documented_keys(cli, chest_film):
     reading = json.loads(cli("read", chest_film, "--format", "jsonl").out)
     assert {"id", "files", "status", "reason", "concepts", "findings", "caption", "report", "frames"} <= reading.keys()
     assert reading["concepts"][0].keys() == {"cui", "name", "probability"}
-    assert reading["findings"][0].keys() == {"name", "cui", "state", "probability"}
+    assert reading["findings"][0].keys() >= {"name", "cui", "state", "probability", "flagged", "side", "zone"}
     assert reading["report"]["sentences"][0].keys() == {"text", "supports", "section"}
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -117,7 +118,8 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(films, cli, tmp_path
     (hostile := tmp_path / "<img src=x onerror=alert(1)>.png").write_bytes(films[0].read_bytes())
     page = cli("read", hostile, CINE, "--explain", "--format", "html").out
     assert "<img src=x" not in page and "&lt;img src=x" in page
-    assert "http" not in page.replace("http-equiv", "").split("base64")[0] and page.count('class="mark mark-') > 10
+    assert set(re.findall(r"""(?:src|href|url)\s*[=(]\s*["']?(\w+):""", page)) == {"data"}
+    assert "http" not in re.sub(r'http-equiv|data:image/[^"]*', "", page) and page.count('class="mark mark-') > 10
 
 
 @pytest.mark.parametrize(("name", "regions", "details"), [("resnet10t", (2, 2), (4, 4)), ("test_vit", (4, 4), (4, 4))])

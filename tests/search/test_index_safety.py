@@ -85,6 +85,8 @@ def test_nothing_is_pruned_for_an_input_that_failed(tmp_path, index, fault):
 def test_a_stray_table_stops_nothing(tmp_path, index):
     shape(tmp_path / "archive" / "a.png")
     (tmp_path / "archive" / "rota.csv").write_bytes("name,day\nRené\u2019s,Monday\n".encode("cp1252"))
+    (tmp_path / "archive" / "broken.csv").write_bytes(bytes(range(256)) * 4)
+    (tmp_path / "archive" / "broken.xlsx").write_bytes(b"PK")
     assert index(tmp_path / "archive") == {"added": 1}
 
 

@@ -1,10 +1,11 @@
 """The Python interface. Imports wait until a call needs them, so that `import wetread` costs next to nothing."""
 
 from wetread.api.calibrating import calibrate
+from wetread.api.exporting import pseudonym, table, write
 from wetread.api.labelling import label
 from wetread.api.models import load
 from wetread.api.previewing import preview
-from wetread.api.reading import read
+from wetread.api.reading import embed, read, read_to
 from wetread.api.scoring import compare, evaluate, score
 from wetread.api.searching import index, load_index
 from wetread.api.sending import send
@@ -13,14 +14,19 @@ from wetread.api.training import train
 __all__ = [
     "calibrate",
     "compare",
+    "embed",
     "evaluate",
     "index",
     "label",
     "load",
     "load_index",
     "preview",
+    "pseudonym",
     "read",
+    "read_to",
     "score",
     "send",
+    "table",
     "train",
+    "write",
 ]

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -66,7 +67,7 @@ def _options(
 
 
 def main() -> None:
-    """Exit 0: all was read or declined. Exit 1: some input failed. Exit 2: the call was wrong."""
+    """Run a command. It exits with 0 if all was read or declined, 1 if some input failed, and 2 for a wrong call."""
     # Libraries' warnings can quote a file's header, and tell a user nothing that a reading's reason does not.
     warnings.simplefilter("ignore")
     # No array here is large enough to gain from NumPy's own threads, which are slow to start.
@@ -74,8 +75,25 @@ def main() -> None:
     # Large tables make millions of small objects, none in a cycle, which the collector would scan again and again.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # Nor need it scan every module's objects on the way out.
+    # Exit through the `finally` blocks, which delete temporary copies of patients' files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="wetread")
+        try:
+            app(prog_name="wetread")
+        finally:
+            _flush_results()
     except WetreadError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error.strerror or error}")
+        sys.exit(2)
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        sys.stdout = None  # Or Python would try again on its way out, and print a traceback.
+        if not isinstance(error, BrokenPipeError):  # As after `| head`, which is no fault.
+            raise UsageError(f"cannot write to standard output: {error.strerror}") from error

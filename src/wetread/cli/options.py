@@ -24,6 +24,12 @@ StoreFolder = Annotated[Path | None, typer.Option("--store", help="The worklist'
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")]
 BundleOutput = Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundle.")]
+Deidentify = Annotated[
+    bool,
+    typer.Option(
+        "--deidentify", help="Give keyed pseudonyms, and leave out paths, UIDs, dates, header text, reports and images."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything, as one JSON object.")]
 Point = Annotated[
     wetread.domain.OperatingPoint, typer.Option(help="Balanced decides every finding, and is for benchmarks.")

@@ -1,15 +1,13 @@
 """Results go to standard output or a file; messages go to standard error."""
 
-import io
 import json
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from wetread.export.text import printable
-from wetread.storage.outputs import output_file
+from wetread.storage.outputs import results_to as results_to
 
 if TYPE_CHECKING:
     from wetread.model.manifest import Manifest
@@ -17,24 +15,6 @@ if TYPE_CHECKING:
 
 def say(message: str) -> None:
     print(f"wetread: {printable(message)}", file=sys.stderr)
-
-
-@contextmanager
-def results_to(path: Path | None, command: str = "", zipped_as: str | None = None) -> Iterator[TextIO]:
-    """Open standard output, or the guarded output file of `command`."""
-    if path is None or str(path) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        yield sys.stdout
-        return
-    with output_file(path, command) as draft, ExitStack() as stack:
-        if zipped_as:
-            import zipfile
-
-            binary = stack.enter_context(zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED)).open(zipped_as, "w")
-        else:
-            binary = draft.open("wb")
-        yield stack.enter_context(io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline=""))
 
 
 def print_scores(result: Mapping[str, Any], *, as_json: bool) -> None:

@@ -27,6 +27,7 @@ from wetread.domain.reading import (
     Priority,
     PriorityLevel,
     Reading,
+    ReadingContext,
     Report,
     Sentence,
     Side,
@@ -34,6 +35,7 @@ from wetread.domain.reading import (
     Status,
     Zone,
 )
+from wetread.domain.readings import Readings
 
 __all__ = [
     "Acquisition",
@@ -61,6 +63,8 @@ __all__ = [
     "Priority",
     "PriorityLevel",
     "Reading",
+    "ReadingContext",
+    "Readings",
     "Report",
     "Sentence",
     "Side",

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 _EXTRAS = {
     "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
-    "serve": {"fastapi", "filelock", "pydantic", "python_multipart", "starlette", "uvicorn"},
+    "serve": {"fastapi", "pydantic", "python_multipart", "starlette", "uvicorn"},
     "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests", "urllib3"},
-    "ray": {"pyarrow", "ray"},
+    "parquet": {"pyarrow"},
+    "ray": {"pandas", "pyarrow", "ray"},
 }
 
 

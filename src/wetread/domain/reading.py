@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import json
+import textwrap
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from wetread.domain.clinical import Clinical
+from wetread.domain.errors import NotFoundError
 from wetread.domain.images import Frame, Skipped
+
+if TYPE_CHECKING:
+    from wetread.vocabulary import Vocabulary
+
+_MAX_SUMMARY = 90
 
 Status = Literal["read", "declined", "failed"]
 State = Literal["present", "absent", "indeterminate"]
@@ -129,7 +138,24 @@ class Report:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReadingContext:
+    """What exports and displays need to know of how a reading was made. It is never serialised or compared."""
+
+    vocabulary: Vocabulary | None = None
+    findings: tuple[str, ...] = ()
+    """The names of all the findings that the model reports."""
+    index: Hashable = None
+    """The study's index in the Series or DataFrame that was read."""
+    images: Mapping[str, Any] = field(default_factory=dict)
+    """The inputs that exist only in memory, by their names in `files`."""
+    shows_images: bool = True
+    """False once the reading is de-identified."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Reading:
+    """Everything that wetread says about one study. `docs/reading.md` describes each field."""
+
     id: str
     files: tuple[str, ...]
     status: Status
@@ -153,8 +179,53 @@ class Reading:
     technique: str | None = None
     frames: tuple[Frame, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    header: dict[str, str] = field(default_factory=dict, hash=False)
+    """The DICOM attributes that `keep` asked for."""
     model: str | None = None
     """A fingerprint of the model that read it."""
+
+    def __repr__(self) -> str:
+        present = [finding.name for finding in self.findings if finding.state == "present"]
+        if self.status != "read":
+            summary = f"{self.status}, {self.reason}"
+        elif not self.findings:
+            summary = textwrap.shorten(self.caption or "read", _MAX_SUMMARY, placeholder="...")
+        else:
+            priority = f"{self.priority.level} priority, " if self.priority else ""
+            summary = priority + textwrap.shorten(
+                f"present: {', '.join(present) or 'none'}", _MAX_SUMMARY, placeholder="..."
+            )
+        return f"<Reading {self.id!r}: {summary}>"
+
+    def _repr_html_(self) -> str:
+        from wetread.export.notebook import reading_html
+
+        return reading_html(self)
+
+    def finding(self, name: str) -> Finding:
+        """Return a finding by its name or an alias, in any spelling: `edema`, `Pleural Effusion`, `effusion`.
+
+        Raises:
+            NotFoundError: The reading has no such finding. The message lists those that it has.
+        """
+        vocabulary, by_name = self.context.vocabulary, {finding.name: finding for finding in self.findings}
+        for spelling in (name, "_".join(name.lower().split()), vocabulary.name_of(name) if vocabulary else name):
+            if spelling in by_name:
+                return by_name[spelling]
+        if not by_name:
+            raise NotFoundError(f"'{self.id}' has no findings: {self.reason or 'the model has none for such images'}")
+        raise NotFoundError(f"this reading has no finding '{name}'; it has {', '.join(by_name)}")
+
+    @property
+    def context(self) -> ReadingContext:
+        context: ReadingContext = vars(self).get("_context", _NO_CONTEXT)
+        return context
+
+    def with_context(self, context: ReadingContext) -> Reading:
+        """Return an equal reading that has this context."""
+        reading = copy.copy(self)
+        vars(reading)["_context"] = context
+        return reading
 
     @property
     def has_failure(self) -> bool:
@@ -162,16 +233,22 @@ class Reading:
         return self.status == "failed" or any(file.failed for file in self.skipped)
 
     def to_json(self) -> str:
+        """Return the reading as one line of `--format jsonl`."""
         return json.dumps(self, default=_fields, check_circular=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """The reading as plain lists and dictionaries, in the shape of `--format jsonl`."""
+        """Return the reading as plain lists and dictionaries, in the shape of `--format jsonl`."""
         plain: dict[str, Any] = json.loads(self.to_json())
         return plain
 
 
+_NO_CONTEXT = ReadingContext()
+
+
 def _fields(value: Any) -> dict[str, Any]:
-    fields: dict[str, Any] = vars(value)
-    if fields.get("evidence", True) is None:
-        return {name: item for name, item in fields.items() if name != "evidence"}
-    return fields
+    """Return a value's fields for JSON. Those that only an option fills are left out without it."""
+    return {
+        name: item
+        for name, item in vars(value).items()
+        if name != "_context" and (item or name not in ("evidence", "header"))
+    }

@@ -1,4 +1,4 @@
-"""Work on Ray Data. Workers need wetread, and the files at the same paths."""
+"""Running work on Ray Data. Workers need wetread, and the files at the same paths."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,19 +25,31 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _STUDIES_PER_TASK, _TASKS_PER_ROUND = 32, 2000
+_WORKERS_PER_GPU = 4
+# Ray's sockets lie about 80 characters below the temporary folder, and a socket's path may have only 103.
+_MAX_TEMP_PATH = 20
 
 
 def on_ray(work: Callable[[Item, Model], Result], items: Iterable[Item], model: Model) -> Iterator[Result]:
-    """Ray does a task again if its worker dies."""
+    """Yield `work(item, model)` for each item, in order. Ray repeats a task if its worker dies."""
     remaining = iter(items)
     tasks = iter(lambda: list(islice(remaining, _STUDIES_PER_TASK)), [])
     with _connected():
         job = [ray.put((work, model.bundles, model.device, Path.cwd()))]  # In a list, it is passed by reference.
-        gpus = 0.25 if model.device == "cuda" else 0
+        resources, on_gpu = ray.cluster_resources(), model.device == "cuda"
+        capacity = resources.get("GPU", 0) * _WORKERS_PER_GPU if on_gpu else resources.get("CPU", 0)
         while rows := [{"studies": pickle.dumps(task)} for task in islice(tasks, _TASKS_PER_ROUND)]:
-            dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+            results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+                _Worker,
+                fn_constructor_args=(job,),
+                compute=ray.data.ActorPoolStrategy(
+                    min_size=1, initial_size=max(1, min(int(capacity), len(rows))), max_size=len(rows)
+                ),
+                num_gpus=1 / _WORKERS_PER_GPU if on_gpu else 0,
+                num_cpus=1,
+            )
             try:
-                for row in dataset.map(_do_task, fn_args=(job,), num_gpus=gpus).iter_rows():
+                for row in results.iter_rows():
                     yield from pickle.loads(row["results"])
             except ray.exceptions.RayError as error:
                 raise PeerError(
@@ -46,24 +57,25 @@ def on_ray(work: Callable[[Item, Model], Result], items: Iterable[Item], model: 
                 ) from error
 
 
-@lru_cache(maxsize=1)
-def _job(reference: Any) -> tuple[Any, Model, Path]:
-    work, bundles, device, folder = ray.get(reference)
-    return work, Model(*bundles, device=device), folder
+class _Worker:
+    """An actor, which loads the model once. A plain task that uses a GPU would get a new process each time."""
 
+    def __init__(self, job: list[Any]) -> None:
+        self._work, bundles, device, folder = ray.get(job[0])
+        self._model = Model(*bundles, device=device)
+        if folder.is_dir():
+            os.chdir(folder)  # Paths are relative to where the command was given.
 
-def _do_task(row: dict[str, Any], job: list[Any]) -> dict[str, bytes]:
-    work, model, folder = _job(job[0])
-    if folder.is_dir():
-        os.chdir(folder)  # Paths are relative to where the command was given.
-    return {"results": pickle.dumps([work(item, model) for item in pickle.loads(row["studies"])])}
+    def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+        return {"results": pickle.dumps([self._work(item, self._model) for item in pickle.loads(row["studies"])])}
 
 
 @contextmanager
 def _connected() -> Iterator[None]:
-    """To the caller's own Ray, to RAY_ADDRESS, or to a new one whose files go when it does."""
+    """Use the caller's own Ray, or the one at RAY_ADDRESS, or start one whose files are deleted afterwards."""
     is_ours = not ray.is_initialized()
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
+    parent = "/tmp" if os.name == "posix" and len(os.fsencode(tempfile.gettempdir())) > _MAX_TEMP_PATH else None
+    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as folder:
         if is_ours:
             local = {"address": "local", "num_cpus": core_count(), "include_dashboard": False, "_temp_dir": folder}
             try:

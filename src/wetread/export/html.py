@@ -1,57 +1,83 @@
-"""Readings as one self-contained page, with their evidence over the images. It needs no script."""
+"""Readings as one self-contained page, with evidence and measurements over the images. It needs no script."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import jinja2
 
-from wetread.domain import Concept, Evidence, Finding, Reading, WetreadError
-from wetread.export.pictures import Locate, data_address, frame_picture, heat_layer
+from wetread.domain import Concept, Evidence, Finding, Measurement, Outline, Reading, WetreadError
+from wetread.export import fields
+from wetread.export.pictures import Locate, data_address, heat_layer, reading_picture
 from wetread.system.parallel import ordered_map
 
 _SIDE = 640
-_MOST_PICTURES = 6
+_MAX_FIGURES = 6
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One frame of a study, and what is drawn over it in the source's pixels."""
+
+    name: str
+    frame: int
+    url: str
+    size: tuple[int, int]
+    marks: list[tuple[int, Evidence, str]]
+    """Each label's position in the study's list, its evidence, and its heat map as a URL."""
+    measurements: list[Measurement]
+    outlines: list[Outline]
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.globals["fields"] = fields
+    return environment
 
 
 def write_html(readings: Iterable[Reading], output: TextIO, locate: Locate = Path) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    studies = ordered_map(lambda reading: _study(reading, locate), readings)
-    output.writelines(templates.get_template("readings.html").generate(studies=studies))
+    def study(reading: Reading) -> dict[str, object]:
+        named = [finding for finding in reading.findings if finding.state == "present" or finding.flagged]
+        named.sort(key=lambda finding: (finding.flagged, -finding.probability))
+        others = sorted(set(reading.findings) - set(named), key=lambda finding: (-finding.probability, finding.name))
+        labels: list[Finding | Concept] = [*named, *others, *reading.concepts]
+        shown = len(named) if reading.findings else len(labels)
+        return {"reading": reading, "labels": labels, "shown": shown, "figures": figures(reading, labels, locate)}
+
+    output.writelines(templates().get_template("readings.html").generate(studies=ordered_map(study, readings)))
 
 
-def _study(reading: Reading, locate: Locate) -> dict[str, Any]:
-    order = ("present", "indeterminate", "absent").index
-    findings = sorted(reading.findings, key=lambda finding: (order(finding.state), -finding.probability))
-    labels: list[Finding | Concept] = [*findings, *reading.concepts]
-    marked = [(label.evidence.file, label.evidence.frame) for label in labels if label.evidence]
-    frames = list(dict.fromkeys([*marked, *((frame.file, frame.frame) for frame in reading.frames)]))
-    pictures = []
-    for file, frame in frames[: max(_MOST_PICTURES, len(set(marked)))]:
+def figures(reading: Reading, labels: Sequence[Finding | Concept], locate: Locate) -> list[Figure]:
+    """Return each frame that has evidence for one of these labels, then a few of the other frames that were read."""
+    if not reading.context.shows_images:
+        return []
+    evidence = [(number, label.evidence) for number, label in enumerate(labels) if label.evidence]
+    marked = dict.fromkeys((seen.file, seen.frame) for _, seen in evidence)
+    places = list(marked | dict.fromkeys((frame.file, frame.frame) for frame in reading.frames))
+    found = []
+    for place in places[: max(_MAX_FIGURES, len(marked))]:
         try:
-            picture, size = frame_picture(locate(file), frame, _SIDE)
+            picture, size = reading_picture(reading, *place, locate, _SIDE)
         except WetreadError:
-            continue  # It was changed or removed after it was read.
-        marks = [
-            (number, _mark(label.evidence, size))
-            for number, label in enumerate(labels)
-            if label.evidence and (label.evidence.file, label.evidence.frame) == (file, frame)
-        ]
-        pictures.append(
-            {"name": Path(file).name, "frame": frame, "address": data_address(picture, "JPEG"), "marks": marks}
+            continue  # The file was changed or removed after it was read.
+        found.append(
+            Figure(
+                name=fields.file_name(place[0]),
+                frame=place[1],
+                url=data_address(picture, "JPEG"),
+                size=size,
+                marks=[
+                    (number, seen, data_address(heat_layer(seen), "PNG"))
+                    for number, seen in evidence
+                    if (seen.file, seen.frame) == place
+                ],
+                measurements=[item for item in reading.measurements if (item.file, item.frame) == place],
+                outlines=[item for item in reading.outlines if (item.file, item.frame) == place],
+            )
         )
-    return {"reading": reading, "labels": labels, "pictures": pictures}
-
-
-def _mark(evidence: Evidence, size: tuple[int, int]) -> dict[str, str]:
-    def style(box: tuple[int, int, int, int]) -> str:
-        sides = zip(("left", "top", "width", "height"), box, size * 2, strict=True)
-        return ";".join(f"{side}:{100 * value / whole:.1f}%" for side, value, whole in sides)
-
-    return {
-        "heat": data_address(heat_layer(evidence), "PNG"),
-        "extent": style(evidence.extent),
-        "box": style(evidence.box),
-    }
+    return found

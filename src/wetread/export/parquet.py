@@ -1,6 +1,8 @@
-"""Readings as Parquet, with the columns and nesting of the JSON lines."""
+"""Readings as Parquet, with the keys and nesting of the JSON lines. Needs the `parquet` extra."""
 
 import dataclasses
+import json
+import re
 import types
 import typing
 from collections.abc import Iterable
@@ -16,13 +18,28 @@ from wetread.storage.outputs import output_file
 
 _ROWS_PER_GROUP = 1000
 _PLAIN = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
+_UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 
 
 def write_parquet(readings: Iterable[Reading], path: Path) -> None:
-    schema, rows = pyarrow.schema(_arrow_type(Reading)), (reading.to_dict() for reading in readings)
-    with output_file(path, "read") as draft, pyarrow.parquet.ParquetWriter(draft, schema) as writer:
-        while group := list(islice(rows, _ROWS_PER_GROUP)):
-            writer.write_table(pyarrow.Table.from_pylist(group, schema))
+    rows = map(_row, readings)
+    group = list(islice(rows, _ROWS_PER_GROUP))
+    fields = {name: _arrow_type(hint) for name, hint in typing.get_type_hints(Reading).items() if name != "header"}
+    if group and "header" in group[0]:
+        fields["header"] = pyarrow.struct(dict.fromkeys(group[0]["header"], pyarrow.string()))
+    schema = pyarrow.schema(fields)
+    # Python opens the file, because pyarrow cannot take a name that is not UTF-8.
+    with output_file(path, "read") as draft, draft.open("wb") as file:  # noqa: SIM117
+        with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+            while group:
+                writer.write_table(pyarrow.Table.from_pylist(group, schema))
+                group = list(islice(rows, _ROWS_PER_GROUP))
+
+
+def _row(reading: Reading) -> Any:
+    """Parquet's text is UTF-8, so the bytes of a file name that is not are escaped, as in the CSV."""
+    text = json.dumps(reading.to_dict(), ensure_ascii=False)
+    return json.loads(_UNDECODED_BYTE.sub(lambda byte: rf"\\u{ord(byte[0]):04x}", text))
 
 
 def _arrow_type(annotation: Any) -> Any:

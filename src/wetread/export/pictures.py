@@ -11,18 +11,19 @@ from PIL import Image as Pil
 from PIL import ImageDraw
 
 from wetread.domain import Concept, Evidence, Finding, NotAnImageError, Reading
-from wetread.imaging.sources import identify
+from wetread.imaging.sources import Content, identify
 
 Locate = Callable[[str], Path]
-"""From a file's name in a reading to where it lies."""
+"""Finds a file of a reading on this disk, from its name in the reading."""
 
 _AMBER = (255, 176, 32)
-_MOST_OPAQUE = 0.5
+_CYAN = (79, 209, 232)
+_MAX_OPACITY = 0.5
 
 
-def frame_picture(path: Path, frame: int, side: int, window: str = "auto") -> tuple[Pil.Image, tuple[int, int]]:
-    """The frame, no longer than `side`, and the source's width and height."""
-    source = identify(path, path.name)
+def frame_picture(content: Content, frame: int, side: int, window: str = "auto") -> tuple[Pil.Image, tuple[int, int]]:
+    """Return the frame, no longer than `side`, and the source's width and height."""
+    source = identify(content, content.name if isinstance(content, Path) else "image")
     if source.problem:
         raise NotAnImageError(source.problem.reason)
     stack = source.open()
@@ -31,24 +32,32 @@ def frame_picture(path: Path, frame: int, side: int, window: str = "auto") -> tu
     return picture, stack.size
 
 
+def reading_picture(
+    reading: Reading, file: str, frame: int, locate: Locate, side: int
+) -> tuple[Pil.Image, tuple[int, int]]:
+    """Like `frame_picture`, for a file of a reading, which may exist only in memory."""
+    images = reading.context.images
+    return frame_picture(images[file] if file in images else locate(file), frame, side)
+
+
 def heat_layer(evidence: Evidence) -> Pil.Image:
-    """Amber, as opaque as the heat is strong."""
+    """Return a heat map as an amber image whose opacity is the heat."""
     layer = Pil.new("RGBA", (len(evidence.heat[0]), len(evidence.heat)), _AMBER)
-    layer.putalpha(Pil.fromarray((np.array(evidence.heat) * 2.55 * _MOST_OPAQUE).astype(np.uint8)))
+    layer.putalpha(Pil.fromarray((np.array(evidence.heat) * 2.55 * _MAX_OPACITY).astype(np.uint8)))
     return layer
 
 
 def overlay(picture: Pil.Image, source_size: tuple[int, int], marks: Sequence[tuple[str, Evidence]]) -> Pil.Image:
-    """Each label's heat and box, drawn on the picture of their frame."""
-    scale, drawn = picture.width / source_size[0], picture.convert("RGB")
+    """Draw each label's heat map, box and name on the picture of their frame."""
+    drawn = picture.convert("RGB")
     for _, evidence in marks:
-        x, y, width, height = (round(value * scale) for value in evidence.extent)
+        x, y, width, height = _scaled(evidence.extent, picture, source_size)
         layer = heat_layer(evidence).resize((max(1, width), max(1, height)), Pil.Resampling.BICUBIC)
         layer.putalpha(layer.getchannel("A").point(lambda level: level / len(marks) ** 0.5))
         drawn.paste(layer, (x, y), layer)
     pen, text_size = ImageDraw.Draw(drawn), max(10, drawn.width // 45)
     for label, evidence in marks:
-        x, y, width, height = (round(value * scale) for value in evidence.box)
+        x, y, width, height = _scaled(evidence.box, picture, source_size)
         pen.rectangle((x, y, x + width, y + height), outline=_AMBER, width=max(1, drawn.width // 400))
         text = label.replace("_", " ")
         left = max(0, min(x + 3, drawn.width - 3 - pen.textlength(text, font_size=text_size)))
@@ -56,8 +65,31 @@ def overlay(picture: Pil.Image, source_size: tuple[int, int], marks: Sequence[tu
     return drawn
 
 
+def with_anatomy(
+    picture: Pil.Image, source_size: tuple[int, int], reading: Reading, file: str, frame: int
+) -> Pil.Image:
+    """Draw a frame's outlines and measured lines on its picture."""
+    drawn = picture.convert("RGB")
+    pen = ImageDraw.Draw(drawn)
+    for outline in reading.outlines:
+        if (outline.file, outline.frame) == (file, frame) and len(outline.points) > 2:
+            pen.polygon(
+                [value for point in outline.points for value in _scaled(point, picture, source_size)], outline=_CYAN
+            )
+    for measurement in reading.measurements:
+        if (measurement.file, measurement.frame) == (file, frame):
+            for line in measurement.lines:
+                pen.line(_scaled(line, picture, source_size), fill=_CYAN, width=max(2, drawn.width // 300))
+    return drawn
+
+
+def _scaled(values: Sequence[int], picture: Pil.Image, source_size: tuple[int, int]) -> list[int]:
+    """Convert x, y, x, y... from the source's pixels to the picture's, whose pixels may have another aspect."""
+    return [round(value * picture.size[axis % 2] / source_size[axis % 2]) for axis, value in enumerate(values)]
+
+
 def label_overlays(reading: Reading, locate: Locate, side: int) -> Iterator[tuple[str, Pil.Image]]:
-    """A picture for each present finding, by name, or else for each concept, by CUI."""
+    """Yield a picture for each present finding, by name, or else for each concept, by CUI."""
     present = {finding.name: finding for finding in reading.findings if finding.state == "present"}
     labels: Mapping[str, Finding | Concept] = present if reading.findings else {c.cui: c for c in reading.concepts}
     picture_of = cache(lambda file, frame: frame_picture(locate(file), frame, side))

@@ -3,7 +3,7 @@
 import io
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set, ValuesView
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set, ValuesView
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -42,6 +42,8 @@ class StudySources:
     is_named_by_file: bool = False
     limitations: tuple[str, ...] = field(default=(), kw_only=True)
     """Why these files may not be the whole study, each as a clause of the technique note."""
+    index: Hashable = field(default=None, kw_only=True)
+    """The index of the study's first row, if a Series or DataFrame listed it."""
 
     def identity(self) -> str:
         """Return a key that is the same each time that this study is found."""
@@ -66,6 +68,7 @@ class _Listing(NamedTuple):
     id: str
     scope: str
     """Where the id is unique. The same id in two tables names two studies."""
+    index: Hashable = None
 
 
 def each_input(inputs: Iterable[Any]) -> list[Any]:
@@ -76,6 +79,8 @@ def each_input(inputs: Iterable[Any]) -> list[Any]:
 def _holds_inputs(given: object) -> bool:
     if isinstance(given, np.ndarray):
         return given.ndim == 1 and given.dtype.kind in "OU"
+    if hasattr(given, "to_numpy") and not (is_series(given) or is_data_frame(given)):
+        return True  # As `Series.values` or `Series.unique()` of text.
     # A Named is a tuple, and an open file an iterator.
     return isinstance(given, list | tuple | Set | ValuesView | Iterator) and not isinstance(given, Named | io.IOBase)
 
@@ -96,29 +101,31 @@ def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[St
     if paths and len(paths) == len(inputs) and not any(os.path.lexists(path) for path in paths):
         raise UsageError(f"{paths[0]}: no such file or folder")
     groups: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
+    indexes: dict[tuple[str, ...], Hashable] = {}
     for listing, source in _sources(given):
         identity = os.path.realpath(source.content) if isinstance(source.content, Path) else source.name
         key: tuple[str, ...]
         if per_image:
             key = ("file", identity)
         elif listing:
-            key = ("table", *listing)
+            key = ("table", listing.id, listing.scope)
         elif source.header and source.header.study:
             key = ("dicom", source.header.study)
         else:
             key = ("file", os.path.abspath(source.name))  # noqa: PTH100
         groups[key].setdefault(identity, source)
+        indexes.setdefault(key, listing.index if listing else None)
     if not groups and not ready:
         raise UsageError("found no files to read")
     studies = []
-    for (kind, name, *_), group in groups.items():
-        sources = tuple(group.values())
+    for key, group in groups.items():
+        (kind, name, *_), sources = key, tuple(group.values())
         if kind == "dicom":  # Careless anonymisers give many patients one study UID.
             studies += split_study(StudySources(name, sources))
         elif kind == "table":  # If its files disagree on the patient, `load_study` refuses it under the user's id.
-            studies.append(StudySources(name, sources))
+            studies.append(StudySources(name, sources, index=indexes[key]))
         else:
-            studies.append(StudySources(_stem(sources[0].name), sources, is_named_by_file=True))
+            studies.append(StudySources(_stem(sources[0].name), sources, is_named_by_file=True, index=indexes[key]))
     return [*_with_distinct_ids(studies, paths), *ready]
 
 
@@ -204,11 +211,11 @@ def _pandas_rows(table: Any, scope: str) -> Iterator[tuple[_Listing, Any]]:
             ids = table.iloc[:, names.index("id")]
     for row, (label, study_id, image) in enumerate(zip(table.index, ids, images, strict=True)):
         if is_missing(study_id) or study_id == "":
-            yield _Listing(str(label), f"{scope}-{row}"), image
+            yield _Listing(str(label), f"{scope}-{row}", label), image
         else:
             # pandas turns a column of whole numbers into floats if one is missing.
             is_whole_float = isinstance(study_id, float) and study_id.is_integer()
-            yield _Listing(str(int(study_id) if is_whole_float else study_id), scope), image
+            yield _Listing(str(int(study_id) if is_whole_float else study_id), scope, label), image
 
 
 def _listed_sources(cell: Any, name: str) -> list[Source]:

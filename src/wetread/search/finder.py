@@ -101,6 +101,12 @@ class Index:
         row = self._database.row("SELECT thumbnail FROM studies WHERE key = ?", key)
         return row[0] if row else None
 
+    def files(self, key: str) -> list[str]:
+        """Return the paths or URLs of the study with this `Hit.key`."""
+        row = self._database.row("SELECT record FROM studies WHERE key = ?", key)
+        files: list[str] = json.loads(row[0])["files"] if row and row[0] else []
+        return files
+
     def _current(self) -> "_Snapshot":
         if self._snapshot.data_version != self._database.data_version():
             self._snapshot = _Snapshot(self._database)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 IMAGE_SUFFIX = re.compile(r"(\.(png|jpe?g|tiff?|bmp|webp|dcm|dicom|ima|nii|nii\.gz))+$", re.IGNORECASE)
+_NUMBER = re.compile(r"[0-9]+")
+_MAX_DIGITS = 64
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
 
 
 def walk_files(folder: Path) -> Iterator[Path]:
-    """Every file below `folder`, in name order, but for hidden files and what file managers leave behind.
+    """Yield every file below `folder` in natural order, except hidden files and what file managers leave behind.
 
     Links to folders are followed, once each. A folder that cannot be listed is yielded itself, so that opening it
     fails and is reported.
@@ -36,4 +38,11 @@ def cache_folder() -> Path:
 
 
 def _visible(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith(".") and name.lower() not in _CLUTTER)
+    return sorted(
+        (name for name in names if not name.startswith(".") and name.lower() not in _CLUTTER), key=natural_key
+    )
+
+
+def natural_key(name: str) -> tuple[str, str]:
+    """Return a sort key under which numbers go by their value: `scan_2` before `scan_10`."""
+    return _NUMBER.sub(lambda number: number[0].zfill(_MAX_DIGITS), name), name

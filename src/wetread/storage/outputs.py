@@ -5,11 +5,14 @@ one from another machine or release, is recognised by how it starts, if only wet
 """
 
 import hashlib
+import io
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from wetread.domain import UsageError
 from wetread.storage.atomic import resolved, whole_file, write_errors
@@ -18,7 +21,7 @@ from wetread.storage.folders import cache_folder
 _HEAD_BYTES = 4096
 _HTML = rb"<!doctype html>.*<title>[^<]*wetread"
 _SIGNATURES = {
-    "read": rb'\{"id": "[^\n]*", "files": \[|id,status,reason,cuis,|[^\n]*\n  (Read from|Priority) +\S|' + _HTML,
+    "read": rb'\{"id": "[^\n]*", "files": \[|id,status,reason,cuis,|[^\n]*\n.*  (Read from|Files) +\S|' + _HTML,
     "check": rb'\{"id": "[^\n]*"disagreements": |' + _HTML,
     "label": rb'\{"id":"[^\n]*","findings":\[|ID,CUIs,Denied CUIs,',
     "eval": _HTML,
@@ -41,7 +44,7 @@ def check_output(path: Path | None, command: str, inputs: Iterable[Path] = ()) -
     Raises:
         UsageError: If the file is an input, has been edited, or was not written by this command.
     """
-    if path is None or str(path) == "-":
+    if path is None or is_stdout(path):
         return
     with write_errors(path):
         target = resolved(path)
@@ -77,6 +80,34 @@ def output_file(path: Path, command: str, inputs: Iterable[Path] = (), *, privat
         if is_regular:
             check_output(path, command)  # The work may have taken hours.
             _record(resolved(path), _entry(draft, command))
+
+
+@contextmanager
+def results_to(path: Path | None, command: str = "", zipped_as: str | None = None) -> Iterator[TextIO]:
+    """Open standard output, or the guarded output file of `command`, for UTF-8 text.
+
+    Args:
+        path: The output. None or `-` is standard output.
+        command: What writes it, as for `check_output`.
+        zipped_as: Given, the output is a zip that holds one file of this name.
+    """
+    if path is None or is_stdout(path):
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        yield sys.stdout
+        return
+    with output_file(path, command) as draft, ExitStack() as stack:
+        if zipped_as:
+            import zipfile
+
+            binary = stack.enter_context(zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED)).open(zipped_as, "w")
+        else:
+            binary = draft.open("wb")
+        yield stack.enter_context(io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline=""))
+
+
+def is_stdout(path: Path | None) -> bool:
+    return path is None or str(path) == "-"
 
 
 def check_output_folder(path: Path, what: str, is_own: Callable[[Path], bool], inputs: Iterable[Path] = ()) -> None:
