@@ -109,3 +109,11 @@ def test_regions_are_pooled_as_pytorch_pools_them(size, side):
     regions = torch.randn(5, size, size)
     expected = torch.nn.functional.adaptive_avg_pool2d(regions, side).flatten(1).T
     assert coarse_regions(regions.numpy(), side) == pytest.approx(expected.numpy(), abs=1e-5)
+
+
+def test_a_name_that_every_caption_has_stays_out_of_the_bundle(data, tmp_path):
+    cases = load_collection(data / "roco").split("train")[:40]
+    rows = [(case.images[0].path, f"{case.text} Dr Zebulon saw Quimby, who has syphilis.") for case in cases]
+    wetread.train(write_csv(tmp_path / "t.csv", [("path", "caption"), *rows]), output=tmp_path / "m", quiet=True)
+    stored = (tmp_path / "m" / "model.json").read_text().lower()
+    assert '"the 1"' in stored and not re.search("zebulon|quimby", stored)

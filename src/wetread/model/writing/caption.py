@@ -6,7 +6,7 @@ share the most words with the captions of similar images; any other takes the pl
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
@@ -39,6 +39,7 @@ _CONTENTS = {
 _LEAST_VIEW = 0.6
 _USUAL_LENGTH = 20  # words, for weighing a longer caption's chances against its cost
 _FUNCTION_WORDS = frozenset({"a", "an", "the", "of", "in", "and", "with", "showing", "shows", "view", "image", "scan"})
+_CONNECTING_WORDS = "atrium bones contrast lateral part patient plane possible possibly soft tissues ventricle vessels"
 _LEAST_KEPT_WORDS = 4
 # UMLS names that are adjectives, or that mean something else in a caption.
 _WORDING = {
@@ -82,10 +83,21 @@ def caption_units(text: str) -> tuple[str, ...]:
     """A caption's words, each numbered by how often it has occurred so far: `the 1`, `the 2`."""
     seen: Counter[str] = Counter()
     units = []
-    for word in re.findall(r"[a-z]+", text.lower().replace("-", "")):
+    for word in _words(text):
         seen[word] += 1
         units.append(f"{word} {seen[word]}")
     return tuple(units)
+
+
+def caption_words(concept_names: Iterable[str]) -> frozenset[str]:
+    """Return every word that a caption can have, given these names of concepts. A bundle may learn no others."""
+    modalities = (name for names in _MODALITIES.values() for name in names)
+    own = (*modalities, *_VIEWS.values(), *_REGIONS.values(), *_CONTENTS.values(), *_WORDING.values(), *_FUNCTION_WORDS)
+    return frozenset(_words(" ".join((*own, _CONNECTING_WORDS, *concepts.FACET_NAMES.values(), *concept_names))))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z]+", text.lower().replace("-", ""))
 
 
 def write_caption(subject: Subject, chances: Mapping[str, float] | None = None) -> list[Sentence]:

@@ -17,7 +17,7 @@ from wetread.language.labeller import default_labeller
 from wetread.language.statements import read_statement
 from wetread.model.bundle import STYLE_WIDTH, Head
 from wetread.model.manifest import CaptionStyle, ReportStyle, Vocabulary
-from wetread.model.writing.caption import caption_units
+from wetread.model.writing.caption import caption_units, caption_words
 from wetread.model.writing.consensus import MOST_REPEATS, Consensus, grams_of, words_of
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.neural import VIEWS
@@ -105,7 +105,13 @@ def learn_captions(
     written: Sequence[Written], features: Floats, vocabulary: Vocabulary
 ) -> tuple[CaptionStyle, dict[str, Head]] | None:
     fitted = sample([case for case in written if not case.held_back], _MOST_FITTED)
-    found = [set(caption_units(" ".join(case.sentences))) for case in fitted]
+    names: dict[str, str] = {}
+    for cui, words in common((case, _concept_words(case)) for case in fitted):
+        if cui in vocabulary.names and not is_facet(cui):
+            names.setdefault(cui, words)
+    # Frequency is no test of a name: every caption may give the same doctor's.
+    allowed = caption_words([*vocabulary.names.values(), *names.values()])
+    found = [{u for u in caption_units(" ".join(case.sentences)) if u.split()[0] in allowed} for case in fitted]
     units = common(zip(fitted, found, strict=True))[:_MOST_CAPTION_WORDS]
     if not units:
         return None
@@ -113,10 +119,6 @@ def learn_captions(
     inputs = np.array([next(iter(case.features(features).values())) for case in fitted])
     mean, scale = standardising(inputs)
     weight = _ridge((inputs - mean) / scale, truth) / scale[:, None]
-    names: dict[str, str] = {}
-    for cui, words in common((case, _concept_words(case)) for case in fitted):
-        if cui in vocabulary.names and not is_facet(cui):
-            names.setdefault(cui, words)
     return CaptionStyle(units=units, names=names), {"words": Head(weight, truth.mean(axis=0) - mean @ weight)}
 
 
