@@ -34,12 +34,11 @@ def fit_draft_rules(
     Args:
         cases: Studies that the model was not trained on.
         vocabulary: The model's vocabulary.
-        previous: Rules whose flags and qualifiers stand where these cases are too few. Only these cases can justify
-            a low priority.
+        previous: The rules before recalibration. They stand where these cases are too few, and do not refute them.
     """
     previous = previous or DraftRules()
     return DraftRules(
-        priority=fit_priority(cases, vocabulary),
+        priority=fit_priority(cases, vocabulary, previous.priority),
         flags=previous.flags | fit_flags(cases, vocabulary),
         qualifiers=fit_qualifiers(cases, vocabulary, previous.qualifiers),
     )

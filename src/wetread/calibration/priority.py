@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
+from wetread.calibration.binomial import tolerance_rank
 from wetread.calibration.rules import Probability
 from wetread.calibration.scaling import Scaling, calibrated, fit_scaling, logit
 from wetread.calibration.studies import DraftCase
-from wetread.calibration.thresholds import tolerance_rank
-from wetread.domain import Finding
+from wetread.calibration.thresholds import Sample, Target, fit_rule_out
+from wetread.domain import Finding, Floats
 from wetread.vocabulary import Vocabulary
 
-_SENSITIVITY, _URGENT_SENSITIVITY = 0.95, 0.98
-_CONFIDENCE = 0.5
-_MIN_PATIENTS = 30
+_ACUTE = Target(sensitivity=0.95, confidence=0.8, site_confidence=0.8)
+_URGENT_SENSITIVITY = 0.98
 
 
 class PriorityRule(Struct, frozen=True, kw_only=True):
@@ -72,37 +72,49 @@ def is_acute_case(truth: Mapping[str, bool], vocabulary: Vocabulary) -> bool | N
     return False if truth and covers_priority(truth, vocabulary) else None
 
 
-def fit_priority(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> PriorityRule:
+def fit_priority(cases: Sequence[DraftCase], vocabulary: Vocabulary, previous: PriorityRule) -> PriorityRule:
     """Set the threshold that keeps 95% of acute patients above it at each site, and 98% of urgent ones overall.
 
-    Only fully labelled studies count. A threshold set on one finding's cases would say nothing of the others.
+    Only fully labelled studies can set one, as one finding's cases say nothing of the others. If they are too few,
+    the previous threshold is tested on every acute study, and kept, lowered or withdrawn.
     """
-    cases = [case for case in cases if case.truth and case.findings and covers_priority(case.truth, vocabulary)]
-    truth = np.array([is_acute_case(case.truth, vocabulary) for case in cases], bool)
-    if truth.all() or not truth.any():
-        return PriorityRule()
-    scaling = fit_scaling(np.array([_score(_probabilities(case.findings, vocabulary)) for case in cases]), truth)
-    rule = PriorityRule(scaling=scaling)
+    cases = [case for case in cases if case.findings]
+    is_acute = np.array([bool(is_acute_case(case.truth, vocabulary)) for case in cases], bool)
+    is_complete = np.array([bool(case.truth) and covers_priority(case.truth, vocabulary) for case in cases], bool)
+    rule = PriorityRule(scaling=previous.scaling)
+    if len(set(is_acute[is_complete])) == 2:
+        scores = np.array([_score(_probabilities(case.findings, vocabulary)) for case in cases])
+        rule = PriorityRule(scaling=fit_scaling(scores[is_complete], is_acute[is_complete], previous.scaling))
+    sample = Sample(
+        np.array([rule.probability(case.findings, vocabulary) for case in cases]),
+        is_acute,
+        np.array([case.patient for case in cases]),
+        np.array([case.site for case in cases]),
+    )
+    rule_out = fit_rule_out(sample.where(is_complete), _ACUTE)
+    threshold, patients = rule_out.threshold, rule_out.patients
+    if threshold is None and (carried := _carried_over(previous, cases, sample.scores, vocabulary)) is not None:
+        threshold = min(carried, fit_rule_out(sample, _ACUTE, carried).threshold or 0) or None
+        patients = previous.cases
 
-    def by_patient(group: Iterable[DraftCase]) -> list[float]:
-        """Return one probability per patient, lowest first. A patient counts by their least suspicious study."""
-        lowest: dict[str, float] = {}
-        for case in group:
-            lowest[case.patient] = min(lowest.get(case.patient, 1.0), rule.probability(case.findings, vocabulary))
-        return sorted(lowest.values())
+    is_urgent = [any(vocabulary[name].urgency == "urgent" for name in case.true_findings) for case in cases]
+    urgent = sample.where(np.array(is_urgent, bool))
+    if threshold is not None and urgent.patient_count:
+        misses = tolerance_rank(urgent.patient_count, _URGENT_SENSITIVITY, _ACUTE.confidence) - 1
+        threshold = min(threshold, urgent.threshold_missing(max(0, misses)))
+    return PriorityRule(scaling=rule.scaling, low_below=threshold, cases=patients)
 
-    acute = [case for case, is_acute in zip(cases, truth, strict=True) if is_acute]
-    patients = len({case.patient for case in acute})
-    if patients < _MIN_PATIENTS:
-        return PriorityRule(scaling=scaling, cases=patients)
-    urgent = [case for case in acute if any(vocabulary[name].urgency == "urgent" for name in case.true_findings)]
-    groups = [([case for case in acute if case.site == site], _SENSITIVITY) for site in {case.site for case in acute}]
-    limits = [
-        values[max(tolerance_rank(len(values), sensitivity, _CONFIDENCE), 1) - 1]
-        for group, sensitivity in (*groups, (urgent, _URGENT_SENSITIVITY))
-        if (values := by_patient(group))
-    ]
-    return PriorityRule(scaling=scaling, low_below=min(limits), cases=patients)
+
+def _carried_over(
+    previous: PriorityRule, cases: Sequence[DraftCase], probabilities: Floats, vocabulary: Vocabulary
+) -> float | None:
+    """Return the previous threshold on the scale of the new probabilities, by a line through both on these cases."""
+    rows = [row for row, case in enumerate(cases) if case.previous_findings]
+    before = logit(np.array([previous.probability(cases[row].previous_findings, vocabulary) for row in rows]))
+    if previous.low_below is None or len(set(before)) < 2:
+        return None
+    slope, intercept = np.polyfit(before, logit(probabilities[rows]), 1)
+    return float(calibrated(logit(np.array(previous.low_below)), Scaling(slope, intercept))) if slope > 0 else None
 
 
 def _probabilities(findings: Sequence[Finding], vocabulary: Vocabulary) -> list[float]:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from wetread.calibration.binomial import probability_of_at_least
 from wetread.calibration.rules import Probability
 from wetread.calibration.studies import DraftCase
 from wetread.vocabulary import Vocabulary
 
 _ACCURACY = 0.9
 _MIN_CONFIDENCE = 0.5
-_IMAGINED_ERRORS = 2
-"""Added to the errors counted, as a margin for chance. So it takes 18 right answers to state anything."""
+_RISK = 0.2
+"""The chance that a model which is only just that accurate would do as well. It takes 16 right answers of 16."""
 _POOLED = ("side", "zone")
 """These are one skill whatever the finding, so findings share their cases."""
 _MIN_OWN_CASES, _MIN_OWN_ACCURACY = 5, 0.8
@@ -88,15 +89,16 @@ def _trials(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> dict[str, lis
 
 
 def _is_enough(right: int, stated: int) -> bool:
-    return right >= _ACCURACY * (stated + _IMAGINED_ERRORS)
+    return right > _ACCURACY * stated and probability_of_at_least(right, stated, _ACCURACY) <= _RISK
 
 
 def _lowest_rule(trials: Sequence[_Trial]) -> QualifierRule | None:
     ranked = sorted((trial for trial in trials if trial.confidence >= _MIN_CONFIDENCE), key=lambda t: -t.confidence)
-    rule, right = None, 0
-    for stated, trial in enumerate(ranked, start=1):
-        right += trial.is_right
-        is_tied = stated < len(ranked) and ranked[stated].confidence == trial.confidence
+    right = sum(trial.is_right for trial in ranked)
+    for stated in range(len(ranked), 0, -1):
+        last = ranked[stated - 1]
+        is_tied = stated < len(ranked) and ranked[stated].confidence == last.confidence
         if not is_tied and _is_enough(right, stated):
-            rule = QualifierRule(state_from=float(trial.confidence), cases=stated, accuracy=round(right / stated, 4))
-    return rule
+            return QualifierRule(state_from=float(last.confidence), cases=stated, accuracy=round(right / stated, 4))
+        right -= last.is_right
+    return None
