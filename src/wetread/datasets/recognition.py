@@ -10,6 +10,7 @@ from wetread.datasets.columns import JOIN_ROLES, TEXT_ROLES, TableSource, descri
 from wetread.datasets.headers import Headers
 from wetread.datasets.inventory import Inventory
 from wetread.datasets.layouts import (
+    anatomy,
     chestxray14,
     chexpert,
     class_folders,
@@ -32,7 +33,7 @@ from wetread.vocabulary import Vocabulary
 Layout = Callable[[Inventory], Collection | None]
 
 # Their tables have a `path` column, and would pass for a user's own.
-_LOOKALIKE_LAYOUTS: tuple[Layout, ...] = (chexpert.load, mimic_cxr.load, padchest.load)
+_LOOKALIKE_LAYOUTS: tuple[Layout, ...] = (anatomy.load, chexpert.load, mimic_cxr.load, padchest.load)
 _PUBLISHED_LAYOUTS: tuple[Layout, ...] = (chestxray14.load, iu_xray.load, figures.load, pairs.load, sidecars.load)
 
 _USER_TABLES = r"(?!indiana_|data_entry|~\$).*\.(csv|tsv|xlsx|xls|ods|jsonl|txt)"
