@@ -18,12 +18,12 @@ def median(work, repeats=15):
 
 def encoder_alone(count):
     """ONNX Runtime on an input that is ready, a call per core."""
-    from wetread.model.bundle import ENCODER, load_bundle
+    from wetread.model.bundle import load_bundle
     from wetread.model.runtime import session
     from wetread.system.parallel import ordered_map
 
     graph, feed = (
-        session(load_bundle().files[ENCODER], "encoder"),
+        session(load_bundle().files["encoder.onnx"], "encoder"),
         {"pixels": np.random.rand(1, 1, 224, 224).astype("f")},
     )
     return median(lambda: [None for _ in ordered_map(lambda _: graph.run(["features"], feed), range(int(count)))], 1)
@@ -36,11 +36,11 @@ def read(source, explain=""):
 
 def write(model, source, kind):
     """A study's time, with the bundle's grounded writer or with the plain one."""
-    from wetread.model.writing.writer import Writer
+    from wetread.model.writing.drafter import Drafter
 
     loaded, films = wetread.load(model), sorted(Path(source).iterdir())[:100]
     if kind == "plain":
-        loaded._writer = Writer(wetread.load().bundles[0], None)
+        loaded.members[0].drafter = Drafter([])
     return median(lambda: [loaded.read(film, operating_point="balanced") for film in films], 3) / len(films)
 
 
@@ -48,10 +48,8 @@ def decode(kind, runtime):
     """Forty tokens in a beam of three, by the one decoding loop, on one core."""
     import torch
 
-    from wetread.model.bundle import WRITER_START, WRITER_STEP
-    from wetread.model.manifest import NeuralInfo
     from wetread.model.writing import decoding
-    from wetread.model.writing.neural import NeuralWriter
+    from wetread.model.writing.neural_writer import START_FILE, STEP_FILE, NeuralInfo, TextDecoder
     from wetread.training.recipe import WriterRecipe
     from wetread.training.writers.neural import NETWORKS, export_writer
     from wetread.training.writers.parts import Shape
@@ -64,7 +62,7 @@ def decode(kind, runtime):
     if runtime == "onnx":
         files, tokens = export_writer(network), [" word"] * 1000
         info = NeuralInfo(kind=kind, writes="reports", tokens=tokens, views=2, grid=usual.grid, beam=3, longest=40)
-        writer = NeuralWriter(files[WRITER_START], files[WRITER_STEP], info)
+        writer = TextDecoder(files[START_FILE], files[STEP_FILE], info)
         return median(lambda: writer.write(sights[0].numpy(), tags[0].numpy()), 40)
 
     @torch.inference_mode()
@@ -83,13 +81,13 @@ def decode(kind, runtime):
 def fine_tune(table, network, output):
     """A thousand images of the second epoch, over every layer, as the peer has it."""
     from wetread.system.progress import Progress
-    from wetread.training.batches import Lessons
+    from wetread.training.batches import TuningSet
 
-    ends, counts, say, length = [], [], Progress.say, Lessons.epoch_length
+    ends, counts, say, length = [], [], Progress.say, TuningSet.epoch_length
     Progress.say = lambda self, text: (
         (ends.append(time.perf_counter()) if re.match("Epoch . of", text) else None) or say(self, text)
     )
-    Lessons.epoch_length = lambda self: counts.append(length(self)) or counts[-1]
+    TuningSet.epoch_length = lambda self: counts.append(length(self)) or counts[-1]
     settings = {"encoder.name": network, "encoder.pretrained": False, "tuning.epochs": 2}
     wetread.train(table, output=output, settings=settings, quiet=True)
     return (ends[1] - ends[0]) * 1000 / counts[-1]

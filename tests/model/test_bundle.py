@@ -1,14 +1,17 @@
 import dataclasses
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from makers import shape_picture
 
 import wetread
-from wetread.domain import BundleError, UsageError
-from wetread.model.bundle import STARTER, Head, load_bundle, save_bundle
+from wetread.domain import BundleError
+from wetread.model.bundle import STARTER, load_bundle, save_bundle
+from wetread.model.part import Head
 
 
 @pytest.fixture
@@ -18,8 +21,8 @@ def bundle(tmp_path):
 
 def test_the_starter_is_small_and_holds_no_paths_or_pickles():
     files = list(STARTER.iterdir())
-    assert sum(file.stat().st_size for file in files) <= 25_000_000
-    assert {file.suffix for file in files} == {".json", ".onnx", ".safetensors"}
+    assert sum(file.stat().st_size for file in files) <= 40_000_000
+    assert {file.suffix for file in files} == {".json", ".msgpack", ".onnx", ".safetensors"}
     assert not any(mark in file.read_bytes() for file in files for mark in (b"site-packages", b"ROCO_", b"_IM-"))
 
 
@@ -64,20 +67,45 @@ def test_a_link_cannot_lead_out_of_a_bundle(tmp_path):
 
 @pytest.mark.parametrize("weight", [np.full((1280, 24), np.nan), np.zeros((7, 24))])
 def test_heads_that_cannot_be_right_are_an_error_and_never_a_normal_report(tmp_path, chest_film, weight):
+    broken = {**load_bundle().heads["findings"], "frontal": Head(weight, np.zeros(24))}
     with pytest.raises(BundleError, match="damaged"):
-        wetread.read(chest_film, model=rebuilt(tmp_path / "model", heads={"frontal": Head(weight, np.zeros(24))}))
+        wetread.read(chest_film, model=rebuilt(tmp_path / "model", heads={"findings": broken}))
 
 
-def test_a_bundle_of_format_1_reads_as_it_did(tmp_path, chest_film):
-    graph = onnx.load_from_string(load_bundle().files["encoder.onnx"])
-    del graph.graph.output[1:]
-    path = rebuilt(tmp_path / "old", files={"encoder.onnx": graph.SerializeToString()}) / "model.json"
-    manifest = json.loads(path.read_text()) | {"format_version": 1}
-    added = {"": "mixture writing gives_back_text", "encoder": "enhancement gamma architecture", "findings": "located"}
-    for part, keys in (added | {"vocabulary": "choose thresholds"}).items():
-        for key in keys.split():
-            del manifest.get(part, manifest)[key]
-    path.write_text(json.dumps(manifest))
-    assert wetread.read(chest_film, model=path.parent)[0].findings == wetread.read(chest_film)[0].findings
-    with pytest.raises(UsageError, match="format 1"):
-        wetread.read(chest_film, model=path.parent, explain=True)
+RELEASED = Path(__file__).parents[1] / "released" / "bundles"
+
+
+@pytest.mark.parametrize("name", ["plain", "grounded", "neural", "neighbours"])
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_bundle_of_format_2_reads_as_it_did_when_it_was_written(tmp_path, name, saved_again):
+    folder = RELEASED / name
+    if saved_again:
+        save_bundle(load_bundle(folder, trainable=True), folder := tmp_path / "again")
+        assert {file.name for file in (RELEASED / name).iterdir()} <= {file.name for file in folder.iterdir()}
+    pictures = [shape_picture(tmp_path / f"{n}.png", 1000 + n, disc=n % 2 == 0, stripes=n < 2) for n in range(4)]
+    readings = wetread.read(pictures, model=folder, explain=True, raw=True)
+    for reading, old in zip(readings, json.loads((RELEASED / "readings.json").read_text())[name], strict=True):
+        assert {each.cui: each.probability for each in reading.concepts} == pytest.approx(old["concepts"], abs=2e-4)
+        assert [finding.name for finding in reading.findings] == list(old["findings"])
+        for finding in reading.findings:
+            state, probability = old["findings"][finding.name]
+            assert (finding.state, finding.probability) == (state, pytest.approx(probability, abs=2e-4))
+            assert list(finding.evidence.peak) == old["peaks"][finding.name]
+        if old["raw"]:
+            assert reading.report.findings == old["raw"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"part": "os.system"}, "Invalid value 'os.system'"),
+        ({"id": "../outside"}, "matching regex"),
+        ({"id": "other"}, "names an encoder that is not listed"),
+    ],
+)
+def test_a_manifest_can_name_only_built_in_parts_and_its_own_files(bundle, change, cause):
+    manifest = json.loads((bundle / "model.json").read_text())
+    manifest["parts"][0] |= change
+    (bundle / "model.json").write_text(json.dumps(manifest))
+    with pytest.raises(BundleError, match=cause):
+        wetread.load(bundle)

@@ -2,19 +2,18 @@ import numpy as np
 
 from wetread.domain import Acquisition
 from wetread.domain.concepts import ABDOMEN, AXIAL, CT, MRI
-from wetread.model.concepts import ConceptChooser, best_expected_f1
-from wetread.model.manifest import Vocabulary
-from wetread.model.triage import TRIAGE_LABELS
+from wetread.model.classifier import CLASSES
+from wetread.model.concept_choice import ConceptChooser, ConceptSet, best_expected_f1
 from wetread.model.writing.caption import Subject, checked_caption, write_caption
 from wetread.model.writing.grounds import Grounds
 
 NAMES = {CT: "CT", MRI: "MRI", "C0023884": "Liver", "C0027651": "Neoplasms"}
-IMPRESSION = dict.fromkeys(TRIAGE_LABELS, 0.01) | {CT: 0.9, ABDOMEN: 0.9, AXIAL: 0.9}
+IMPRESSION = dict.fromkeys(CLASSES, 0.01) | {CT: 0.9, ABDOMEN: 0.9, AXIAL: 0.9}
 
 
 def describe(**header):
     logits = np.array([[2.0, 1.0, 2.0, -0.1]])
-    return ConceptChooser(Vocabulary(names=NAMES)).describe(logits, IMPRESSION, Acquisition(**header))
+    return ConceptChooser(ConceptSet(names=NAMES)).describe(logits, IMPRESSION, Acquisition(**header))
 
 
 def subject():

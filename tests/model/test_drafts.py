@@ -14,12 +14,12 @@ from wetread.calibration.qualifiers import QualifierRule
 from wetread.domain import Clinical, Finding
 from wetread.domain.reading import Measurement, Priority
 from wetread.model.assessment import assess
-from wetread.model.findings import consistent
-from wetread.model.manifest import ReportStyle
+from wetread.model.deciding import consistent
 from wetread.model.writing.consensus import Consensus, grams_of, words_of
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.questions import questions_in
 from wetread.model.writing.report import checked, write_report
+from wetread.model.writing.styles import ReportStyle
 from wetread.vocabulary import FindingType, Vocabulary, chest
 
 CHEST = chest()

@@ -13,10 +13,9 @@ import wetread
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import is_held_back
 from wetread.imaging.prepare import PREPROCESSING, prepare
-from wetread.model.bundle import ENCODER, load_bundle
-from wetread.model.encoder import Encoder, Sight
-from wetread.model.explaining import class_maps
-from wetread.model.manifest import EncoderInfo
+from wetread.model.bundle import load_bundle
+from wetread.model.encoder import Encoder, EncoderInfo, EncoderOutput
+from wetread.model.heat_maps import class_maps
 from wetread.training.encoders import load_encoder
 from wetread.training.exporting import export_encoder
 from wetread.training.recipe import EncoderRecipe
@@ -36,9 +35,12 @@ def scaled(heat):
 
 def test_the_starters_maps_are_those_of_the_grad_cam_package(films):
     bundle, pixels = load_bundle(), np.asarray(Image.open(films[0]).convert("L"))
-    encoder, sight = load_encoder(EncoderRecipe()), Encoder(bundle.files[ENCODER], bundle.manifest.encoder)(pixels)
+    encoder, sight = (
+        load_encoder(EncoderRecipe()),
+        Encoder(bundle.files["encoder.onnx"], bundle.manifest.encoder)(pixels),
+    )
     for column in range(0, 24, 6):
-        weight = bundle.heads["frontal"].weight[:, [column]]
+        weight = bundle.heads["findings"]["frontal"].weight[:, [column]]
         expected = oracle_map(
             encoder, weight, encoder.backbone.bn2, torch.tensor(prepare(pixels, 224))[None, None] / 255
         )
@@ -53,7 +55,9 @@ def test_a_transformers_maps_are_too():
     expected = oracle_map(
         encoder, weight, encoder.backbone.norm, pixels, reshape_transform=lambda t: t[:, 1:].mT.unflatten(2, (4, 4))
     )
-    assert scaled(class_maps(Sight(features, regions, (0, 0, 1, 1)), weight)[0]) == pytest.approx(expected, abs=0.01)
+    assert scaled(class_maps(EncoderOutput(features, regions, (0, 0, 1, 1)), weight)[0]) == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 def test_everything_not_absent_has_evidence_inside_its_image_and_the_rest_is_unchanged(films, cli):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wetread.model.findings import FindingDecider
+from wetread.model.deciding import FindingDecider
 from wetread.vocabulary import chest
 
 seeds, points = st.integers(0, 10**6), st.sampled_from(["cautious", "balanced"])
@@ -20,7 +20,7 @@ def decide(starter):
         random = np.random.default_rng(seed)
         level = random.uniform(-12, 2)
         logits = [random.normal(level, 2, (count, len(rules))) for count in images]
-        return FindingDecider(rules).decide(*logits, point, **options)
+        return FindingDecider(rules, chest()).decide(*logits, point, **options)
 
     return decide
 
@@ -56,4 +56,4 @@ def test_balanced_decides_every_finding(decide, seed, images):
 def test_a_clear_film_cannot_hide_a_finding_on_another(starter):
     rules = starter.manifest.findings.rules
     frontal = np.array([[-20.0] * len(rules), [20.0] * len(rules)])
-    assert all(f.state != "absent" for f in FindingDecider(rules).decide(frontal, frontal[:0], "cautious"))
+    assert all(f.state != "absent" for f in FindingDecider(rules, chest()).decide(frontal, frontal[:0], "cautious"))

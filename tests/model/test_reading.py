@@ -1,6 +1,5 @@
 """The starter on real images."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from wetread.datasets.loading import load_collection
 from wetread.domain import concepts
 from wetread.evaluation.labels import set_f1
 from wetread.imaging.preview import preview
-from wetread.model.bundle import Head, load_bundle
+from wetread.model.bundle import load_bundle
 from wetread.model.reader import Model
 from wetread.vocabulary import chest
 
@@ -152,13 +151,11 @@ def test_a_scan_gets_no_radiographic_projection(data):
 
 def test_a_concept_never_contradicts_a_denied_finding(chest_film):
     bundle = load_bundle()
-    biases = {name: head.bias.copy() for name, head in bundle.heads.items()}
-    biases["concepts"][list(bundle.manifest.vocabulary.names).index("C0013604")] = 100  # Edema
+    bundle.heads["concepts"]["concepts"].bias[list(bundle.manifest.concept_names).index("C0013604")] = 100  # Edema
 
     def edema_is_listed(finding_bias):
-        biases["frontal"][:] = finding_bias
-        heads = {name: Head(head.weight, biases[name]) for name, head in bundle.heads.items()}
-        (reading,) = Model(replace(bundle, heads=heads)).read(chest_film)
+        bundle.heads["findings"]["frontal"].bias[:] = finding_bias
+        (reading,) = Model(bundle).read(chest_film)
         return "C0013604" in [concept.cui for concept in reading.concepts]
 
     assert (edema_is_listed(100), edema_is_listed(-100)) == (True, False)

@@ -15,11 +15,13 @@ from wetread.calibration import FindingRule
 from wetread.datasets import Case
 from wetread.domain import Acquisition, Finding, UsageError
 from wetread.domain.concepts import CT, MRI
-from wetread.model.concept_scorer import concept_logits
-from wetread.model.concepts import ConceptChooser
+from wetread.model.concept_choice import ConceptChooser, ConceptSet
 from wetread.model.ensemble import pooled_findings
-from wetread.model.manifest import Vocabulary
-from wetread.training import heads, loop, thresholds
+from wetread.model.predictors.concept_heads import Mixture, concept_logits
+from wetread.training import loop
+from wetread.training.concept_fitting import fit_concept_head, fit_specialists
+from wetread.training.concept_thresholds import calibrate_concepts
+from wetread.training.dual_view import fit_views_together
 from wetread.training.encoders import load_encoder
 from wetread.training.examples import Examples, File
 from wetread.training.locating import Boxed, fit_locator
@@ -27,6 +29,7 @@ from wetread.training.losses import label_loss
 from wetread.training.recipe import EncoderRecipe, HeadRecipe, Schedule
 from wetread.training.targets import Targets, commonest
 from wetread.training.writers.texts import label_caption
+from wetread.vocabulary import chest
 
 RANDOM = np.random.default_rng(0)
 
@@ -61,9 +64,9 @@ def test_specialists_learn_a_sign_that_means_opposite_things_in_two_modalities()
     is_ct, sign = np.arange(400) % 3 > 0, RANDOM.random(400) < 0.5
     features, targets = np.float32(np.c_[is_ct, sign] + RANDOM.normal(0, 0.1, (400, 2))), targets_of(is_ct == sign)
     recipe = HeadRecipe(specialist_weight=1)
-    modalities, fitted = heads.fit_specialists(features, targets, examples, recipe)
-    fitted |= heads.fit_heads(features, dict.fromkeys(("concepts", "frontal", "lateral"), targets), examples, recipe)
-    routed = concept_logits(features, fitted, heads.mixture_of(recipe, modalities, for_text=False), None)
+    modalities, fitted = fit_specialists(features, targets, examples, recipe)
+    fitted["concepts"] = fit_concept_head(features, targets, examples, recipe)
+    routed = concept_logits(features, fitted, Mixture(modalities=modalities, specialist_weight=1), None)
     assert (
         np.mean((routed[:, 0] > 0) == (is_ct == sign))
         > 0.98
@@ -77,9 +80,7 @@ def test_views_fitted_together_cancel_what_they_share():
     features = np.float32(np.c_[build + truth, build].reshape(-1, 1))
     targets, is_lateral = targets_of(np.repeat(truth, 2)), np.arange(800) % 2 == 1
     rules, recipe = {"C0": FindingRule(lateral_weight=0.4, decisions={})}, HeadRecipe(finding_penalty=0.01)
-    fitted = heads.fit_views_together(
-        features, {"frontal": targets}, examples_of(400, views=2), is_lateral, rules, recipe
-    )
+    fitted = fit_views_together(features, targets, examples_of(400, views=2), is_lateral, rules, recipe)
     fused = 0.6 * fitted["frontal"](features[::2]) + 0.4 * fitted["lateral"](features[1::2])
     assert np.mean((fused[:, 0] > 0) == truth) > 0.98
 
@@ -87,25 +88,27 @@ def test_views_fitted_together_cancel_what_they_share():
 def test_a_prototype_finds_a_rare_concept_in_new_cases():
     examples, truth = examples_of(400), np.arange(400) % 25 == 0
     features = np.float32(RANDOM.normal(size=(400, 50)) + truth[:, None])
-    targets = dict.fromkeys(("concepts", "frontal", "lateral"), targets_of(truth))
+    targets = targets_of(truth)
     plain, by_prototype = (
-        heads.fit_heads(features, targets, examples, HeadRecipe(prototypes_below=n))["concepts"] for n in (0, 20)
+        fit_concept_head(features, targets, examples, HeadRecipe(prototypes_below=n)) for n in (0, 20)
     )
     assert not np.allclose(plain.weight, by_prototype.weight)
-    assert np.array_equal(by_prototype(features)[examples.held_back, 0] > -1, truth[examples.held_back])
+    assert np.array_equal(by_prototype(features)[examples.is_validation, 0] > -1, truth[examples.is_validation])
 
 
 def test_a_short_list_has_a_class_for_none_which_gives_an_empty_answer():
     targets = commonest(targets_of([[1, 0, 0], [0, 0, 1]]), 2)
     assert (targets.labels, targets.values.tolist()) == (["C0", "C1", "none"], [[1, 0, 0], [0, 0, 1]])
-    chooser = ConceptChooser(Vocabulary(names={label: label for label in targets.labels}))
+    chooser = ConceptChooser(ConceptSet(names={label: label for label in targets.labels}))
     assert [chooser._choose(np.array(chances)) for chances in ([0.6, 0, 0.7], [0.6, 0, 0.5])] == [[], [0]]
 
 
 def test_each_concept_can_have_its_own_threshold():
     chances = RANDOM.random((4000, 1)) * np.array([0.5, 1])
-    targets, logits = targets_of(RANDOM.random((4000, 2)) < chances), np.log(chances / (1 - chances))
-    faint, strong = thresholds.calibrate_concepts(logits, targets, examples_of(4000), {}, "per-concept").thresholds
+    truth = RANDOM.random((4000, 2)) < chances
+    cases = [Case(id="", group="", images=(), concepts=frozenset(np.array(["a", "b"])[row])) for row in truth]
+    concepts = ConceptSet(names={"a": "", "b": ""}, choose="per-concept")
+    faint, strong = calibrate_concepts(concepts, np.log(chances / (1 - chances)), cases).thresholds
     assert faint < strong < 0.5
 
 
@@ -120,7 +123,7 @@ def test_each_concept_can_have_its_own_threshold():
 )
 def test_an_ensemble_denies_only_what_every_member_denies(states, cautious):
     opinions = [[Finding(name="edema", cui=None, state=state, probability=0.2)] for state in states.split()]
-    assert [finding.state for finding in pooled_findings(opinions, "cautious")] == [cautious]
+    assert [finding.state for finding in pooled_findings(opinions, "cautious", chest())] == [cautious]
 
 
 def test_the_same_boxes_give_the_same_locator():
@@ -129,12 +132,12 @@ def test_the_same_boxes_give_the_same_locator():
         Boxed("ab"[n % 2], str(n), *(random.random(shape) for shape in ((200, 4, 4), (2, 2), (28, 28))))
         for n in range(400)
     ]
-    assert len({fit_locator(boxed)["a"].looks.tobytes() for _ in range(4)}) == 1
+    assert len({fit_locator(boxed)["a"].weight.tobytes() for _ in range(4)}) == 1
 
 
 def test_labels_make_short_captions():
     def caption(**findings):
-        return " ".join(label_caption(Case(id="", group="", images=(), findings=findings)))
+        return " ".join(label_caption(Case(id="", group="", images=(), findings=findings), chest()))
 
     assert caption(cardiomegaly=True, nodule=True, nodule_or_mass=True, edema=False) == "Cardiomegaly. Nodule."
     assert (caption(edema=False), caption()) == ("No finding.", "")

@@ -99,7 +99,10 @@ def test_a_wrong_setting_is_explained(cli, reported, tmp_path, setting, cause):
 
 def test_enhancement_is_stored_so_that_reading_and_preview_match_training(cli, reported, tmp_path):
     model = wetread.train(reported, output=tmp_path / "m", settings={"encoder.enhancement": "clahe"}, quiet=True)
-    assert (model.manifest.encoder.enhancement, model.manifest.triage.encoder.enhancement) == ("clahe", "none")
+    assert (model.manifest.encoder.enhancement, model.members[0].classifier.encoder.info.enhancement) == (
+        "clahe",
+        "none",
+    )
     image = reported.with_name("0.png")
     cli("preview", image, "-o", tmp_path / "seen.png", "--model", tmp_path / "m")
     assert np.array_equal(Image.open(tmp_path / "seen.png"), prepare(np.asarray(Image.open(image)), 224, "clahe"))

@@ -9,11 +9,13 @@ from makers import shape_picture, shapes_collection, write_csv
 from sklearn.linear_model import LogisticRegression
 
 import wetread
+from wetread.calibration import Seen
+from wetread.datasets.leaks import training_folds
 from wetread.datasets.loading import load_collection
 from wetread.domain import CollectionError, UsageError
 from wetread.system.progress import Progress
-from wetread.training.batches import Lessons
-from wetread.training.examples import Examples, usable_files
+from wetread.training.batches import TuningSet
+from wetread.training.examples import Examples, files_of
 from wetread.training.linear import fit_head
 from wetread.training.targets import Targets, concept_targets, finding_targets
 
@@ -41,6 +43,12 @@ def assert_has_learnt(model, folder):
     discs = [[concept.cui for concept in reading.concepts] == ["C0000001"] for reading in readings]
     stripes = [[finding.state for finding in reading.findings] == ["present"] for reading in readings]
     assert np.mean(np.transpose([discs, stripes]) == truths, axis=0).min() >= 0.85
+
+
+def usable_files(tables):
+    collections = [load_collection(table) for table in tables]
+    folds = training_folds([case for own in collections for case in own.cases], Seen(), Progress(quiet=True))
+    return files_of(collections, [*folds.fit, *folds.validation])
 
 
 def recipe(folder, encoder, pretrained):
@@ -74,7 +82,7 @@ def test_collections_with_different_labels_train_together_with_the_unknown_maske
         shapes_collection(tmp_path / "a", 60, findings=False),
         shapes_collection(tmp_path / "b", 60, concepts=False, first_seed=60),
     ]
-    examples = Examples(usable_files([load_collection(table) for table in tables], None, Progress(quiet=True)))
+    examples = Examples(usable_files(tables))
     assert np.array_equal(concept_targets(examples, 0.7).weights.any(axis=1), examples.sites == 0)
     assert np.array_equal(finding_targets(examples).weights.any(axis=1), examples.sites == 1)
     assert_has_learnt(wetread.train(*tables, output=tmp_path / "model", quiet=True), tmp_path)
@@ -84,7 +92,7 @@ def test_test_cases_and_their_copies_never_reach_training(shapes, tmp_path):
     rows = [(0, "p", "test"), (1, "p", "train"), (0, "q", "train"), (2, "r", "train"), (3, "s", "valid")]
     cells = [(n, shapes.with_name(f"secret-image-{image}.png"), *rest) for n, (image, *rest) in enumerate(rows)]
     table = write_csv(tmp_path / "t.csv", [("id", "path", "patient", "split"), *cells])
-    assert [file.case.id for file in usable_files([load_collection(table)], None, Progress(quiet=True))] == ["3", "4"]
+    assert [file.case.id for file in usable_files([table])] == ["3", "4"]
 
 
 @pytest.mark.parametrize("kind", ["starter", "timm", "transformers"])
@@ -112,7 +120,7 @@ def test_interrupted_tuning_writes_no_bundle_and_resumes_to_the_same_one(shapes,
         return 64
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Lessons, "_size_at", interrupt_in_second_epoch)
+        patch.setattr(TuningSet, "_size_at", interrupt_in_second_epoch)
         wetread.train(shapes, output=tmp_path / "resumed", recipe=settings, quiet=True)
     assert not (tmp_path / "resumed").exists()
     resumed = wetread.train(shapes, output=tmp_path / "resumed", recipe=settings)
@@ -127,13 +135,12 @@ def opacities(data, tmp_path):
     return write_csv(tmp_path / "t.csv", [("path", "lung_opacity"), *rows])
 
 
-def test_a_model_without_boxes_points_as_the_starter_learnt_to_if_it_sees_the_same(opacities, starter, tmp_path):
-    (bundle,) = wetread.train(opacities, output=tmp_path / "m", quiet=True).bundles
-    column = starter.manifest.findings.located.index("lung_opacity")
-    assert bundle.manifest.findings.located == ["lung_opacity"]
-    assert np.array_equal(bundle.heads["locator"].weight, starter.bundles[0].heads["locator"].weight[:, [column]])
-    enhanced = wetread.train(opacities, output=tmp_path / "e", settings={"encoder.enhancement": "clahe"}, quiet=True)
-    assert enhanced.manifest.findings.located == []
+def test_a_site_model_keeps_the_starters_findings_heat_maps_and_concepts(opacities, starter, chest_film, tmp_path):
+    model = wetread.train(opacities, output=tmp_path / "m", quiet=True)
+    (before,), (after,) = (each.read(chest_film, explain=True, operating_point="balanced") for each in (starter, model))
+    assert (model.finding_names, after.concepts) == (starter.finding_names, before.concepts)
+    assert model.manifest.findings.rules["pneumothorax"] == starter.manifest.findings.rules["pneumothorax"]
+    assert np.array_equal(*(each.bundles[0].heads["findings"]["locator"].weight for each in (starter, model)))
 
 
 def test_a_chest_model_with_a_new_encoder_still_declines_photographs(opacities, chest_film, tmp_path):
@@ -145,7 +152,7 @@ def test_a_chest_model_with_a_new_encoder_still_declines_photographs(opacities, 
 
 
 def test_a_folder_of_other_things_is_not_replaced(shapes):
-    with pytest.raises(UsageError, match="holds more than a model bundle"):
+    with pytest.raises(UsageError, match="also an input"):
         wetread.train(shapes, output=shapes.parent)
 
 

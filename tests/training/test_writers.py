@@ -8,10 +8,8 @@ from makers import reported_shapes, shape_picture, write_csv
 
 import wetread
 from wetread.datasets.loading import load_collection
-from wetread.model.bundle import WRITER_START, WRITER_STEP
-from wetread.model.manifest import NeuralInfo
 from wetread.model.writing.decoding import decode
-from wetread.model.writing.neural import NeuralWriter, coarse_regions, text_of
+from wetread.model.writing.neural_writer import START_FILE, STEP_FILE, NeuralInfo, TextDecoder, pooled_cells, text_of
 from wetread.training.writers.neural import export_writer
 from wetread.training.writers.parts import Shape
 from wetread.training.writers.pretrained import TextModel
@@ -43,7 +41,7 @@ def test_default_training_learns_the_wording_and_the_order_but_no_one_patients_w
 def test_a_real_bundle_holds_no_phrase_of_fewer_than_five_patients(data, tmp_path):
     cases = load_collection(data / "iu-xray").split("train")[:250]
     table = write_csv(tmp_path / "t.csv", [("path", "report"), *((c.images[0].path, c.text) for c in cases)])
-    style = wetread.train(table, output=tmp_path / "m", quiet=True).manifest.writing.reports
+    style = wetread.train(table, output=tmp_path / "m", quiet=True).bundles[0].parts["report-writer"].settings.style
 
     def spaced(text):
         return f" {' '.join(re.findall(r'[a-z0-9-]+', text.lower()))} "
@@ -77,9 +75,7 @@ def test_an_exported_writer_steps_as_pytorch_reads_the_whole_text(kind):
         expected = network.output(network.run(text, *network.start(*study))[0]).log_softmax(dim=-1)[0].numpy()
     files = export_writer(network)
     info = NeuralInfo(kind="", writes="reports", tokens=[""] * 12, views=2, grid=2, beam=1, longest=9)
-    step, state = NeuralWriter(files[WRITER_START], files[WRITER_STEP], info).start(
-        *(part[0].numpy() for part in study)
-    )
+    step, state = TextDecoder(files[START_FILE], files[STEP_FILE], info).start(*(part[0].numpy() for part in study))
     state = [np.repeat(part, 3, axis=0) for part in state]
     for token, chances in zip(text[0].tolist(), expected, strict=True):
         found, state = step(np.full(3, token), state)
@@ -108,7 +104,7 @@ def test_a_writer_started_from_a_language_model_computes_what_it_does(tmp_path, 
 def test_regions_are_pooled_as_pytorch_pools_them(size, side):
     regions = torch.randn(5, size, size)
     expected = torch.nn.functional.adaptive_avg_pool2d(regions, side).flatten(1).T
-    assert coarse_regions(regions.numpy(), side) == pytest.approx(expected.numpy(), abs=1e-5)
+    assert pooled_cells(regions.numpy(), side) == pytest.approx(expected.numpy(), abs=1e-5)
 
 
 def test_a_name_that_every_caption_has_stays_out_of_the_bundle(data, tmp_path):

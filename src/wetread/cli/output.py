@@ -26,10 +26,8 @@ def print_scores(result: Mapping[str, Any], *, as_json: bool) -> None:
 
 def print_bundle(manifest: "Manifest", folder: Path) -> None:
     rules = manifest.findings.rules
-    held_back = sum(part.held_back for part in ([manifest.calibrated_on] if manifest.calibrated_on else manifest.data))
-    print(
-        f"{len(manifest.vocabulary.names)} concepts, {len(rules)} findings. On {held_back} cases that were not fitted:"
-    )
+    held_back = sum(part.validation for part in ([manifest.calibrated_on] if manifest.calibrated_on else manifest.data))
+    print(f"{len(manifest.concept_names)} concepts, {len(rules)} findings. On {held_back} cases that were not fitted:")
     for name, value in manifest.validation.items():
         if not name.startswith("auc_"):
             print(f"  {name.replace('_', ' '):24}{value:.3f}")

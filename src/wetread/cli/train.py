@@ -24,8 +24,10 @@ def train(
     phrases: Phrases = None,
 ) -> None:
     """Train a model, calibrate it on held-back cases, and write its bundle."""
+    from wetread.system.memory import keep_freed_memory
     from wetread.training.recipe import parse_settings
 
+    keep_freed_memory()
     model = wetread.api.train(
         *data,
         output=output,

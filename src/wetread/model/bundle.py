@@ -1,56 +1,75 @@
 """The model bundle on disk: `model.json`, ONNX graphs and safetensors. No pickle."""
 
-import os
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 import safetensors.numpy
 
-from wetread.domain import BundleError, Floats, UsageError
-from wetread.imaging.prepare import PREPROCESSING
+from wetread.calibration import Seen
+from wetread.domain import BundleError
+from wetread.model import format2
+from wetread.model.encoder import EncoderInfo
 from wetread.model.manifest import FORMAT_VERSION, Manifest
-from wetread.model.triage import TRIAGE_LABELS
+from wetread.model.part import Head, Part
 from wetread.storage.atomic import whole_folder
+from wetread.storage.outputs import check_output_folder
 
 STARTER = Path(__file__).parent / "starter"
 
 MANIFEST = "model.json"
 HEADS = "heads.safetensors"
-ENCODER = "encoder.onnx"
-TRIAGE_ENCODER = "triage.onnx"
-TRAINABLE_ENCODER = "encoder.safetensors"
-WRITER_START, WRITER_STEP = "writer-start.onnx", "writer-step.onnx"
-NEIGHBOURS = "neighbours.safetensors"
-_FILES = frozenset({MANIFEST, NEIGHBOURS, HEADS, ENCODER, TRIAGE_ENCODER, TRAINABLE_ENCODER, WRITER_START, WRITER_STEP})
-
-STYLE_WIDTH = 48
-
-
-class Head(NamedTuple):
-    weight: Floats
-    """(features, labels)"""
-    bias: Floats
-
-    def __call__(self, features: Floats) -> Floats:
-        if features.shape[1] != len(self.weight):
-            raise BundleError("the bundle is damaged: its heads do not fit its encoder")
-        # einsum stays off the BLAS thread pool, which would fight the reading threads for cores.
-        logits: Floats = np.einsum("nf,fl->nl", features, self.weight) + self.bias
-        return logits
+SEEN = "seen.msgpack"
 
 
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    heads: Mapping[str, Head]
-    """`triage`, `concepts`, `frontal` and `lateral`, and those of its writer."""
+    heads: Mapping[str, Mapping[str, Head]]
+    """The linear heads, by the id of their part and then by name."""
     files: Mapping[str, bytes]
     """The graphs and weights, by file name."""
+    seen: Seen = field(default_factory=Seen)
+    """Hashes by which the cases that it was fitted and calibrated on are recognised."""
+    folder: Path | None = None
+    """Where it was loaded from."""
+
+    @classmethod
+    def of(cls, parts: Sequence[Part], /, **manifest: Any) -> "Bundle":
+        """Put parts together. An encoder that none of them uses is left out."""
+        used = {encoder for part in parts for encoder in part.settings.encoder_ids()}
+        parts = [part for part in parts if not isinstance(part.settings, EncoderInfo) or part.settings.id in used]
+        manifest["parts"] = [part.settings for part in parts]
+        return cls(
+            Manifest(**manifest),
+            {part.settings.id: part.heads for part in parts},
+            {name: content for part in parts for name, content in part.files.items()},
+        )
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """Each part with its own heads and files, by id."""
+        parts = {}
+        for settings in self.manifest.parts:
+            names = (*settings.file_names(), *settings.training_file_names())
+            files = {name: self.files[name] for name in names if name in self.files}
+            parts[settings.id] = Part(settings, self.heads.get(settings.id, {}), files)
+        return parts
+
+    def with_parts(self, *parts: Part, without: Iterable[str] = ()) -> "Bundle":
+        """Return this bundle with these parts added, each in place of any part that has its id."""
+        removed = set(without)
+        kept = {name: part for name, part in self.parts.items() if name not in removed}
+        merged = kept | {part.settings.id: part for part in parts}
+        return replace(Bundle.of(list(merged.values()), **msgspec.structs.asdict(self.manifest)), seen=self.seen)
+
+    def with_manifest(self, **changes: Any) -> "Bundle":
+        """Return this bundle with other values for some keys of its manifest."""
+        return replace(self, manifest=msgspec.structs.replace(self.manifest, **changes))
 
 
 class _Versioned(msgspec.Struct):
@@ -58,41 +77,59 @@ class _Versioned(msgspec.Struct):
 
 
 def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
-    """With `trainable`, also the weights that only further training needs, if the bundle has them."""
+    """Read and check a bundle. With `trainable`, also the weights that only further training needs."""
     manifest = read_manifest(folder)
-    names = [HEADS, ENCODER]
-    names += [TRIAGE_ENCODER] if manifest.triage.encoder else []
-    names += [WRITER_START, WRITER_STEP] if manifest.writing.neural else []
-    names += [NEIGHBOURS] if manifest.mixture.neighbours else []
-    names += [TRAINABLE_ENCODER] if trainable and TRAINABLE_ENCODER in manifest.checksums else []
-    files = {name: _read(folder, name) for name in names}
+    names = {HEADS, *(name for part in manifest.parts for name in part.file_names())}
+    names |= {SEEN} & manifest.checksums.keys()
+    if trainable:
+        names |= {name for part in manifest.parts for name in part.training_file_names() if name in manifest.checksums}
+    files = {name: _read(folder, name) for name in sorted(names)}
     for name, content in files.items():
         if zlib.crc32(content) != manifest.checksums.get(name):
             raise BundleError(f"{folder}: the bundle is damaged: {name} does not match its checksum")
-    return Bundle(manifest, _parse_heads(folder, files.pop(HEADS), manifest), files)
+    heads, seen = _parse_heads(folder, files.pop(HEADS), manifest), _parse_seen(folder, files.pop(SEEN, None), manifest)
+    return Bundle(manifest, heads, files, seen, folder)
 
 
-def check_destination(folder: Path) -> None:
-    """A bundle replaces only an empty folder or another bundle, so that nothing of the user's is lost."""
-    parent = next((parent for parent in folder.resolve().parents if parent.exists()), folder)
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise UsageError(f"cannot write {folder}: {parent} is not a writable folder")
-    if not folder.exists():
-        return
-    held = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
-    if held and not (folder.is_dir() and {MANIFEST, HEADS} <= held <= _FILES):
-        raise UsageError(f"{folder} exists and holds more than a model bundle; choose a new folder")
+def read_manifest(folder: Path) -> Manifest:
+    content = _read(folder, MANIFEST)
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise BundleError(
+                f"{folder}: the bundle's format, {version}, is newer than {FORMAT_VERSION}; upgrade wetread"
+            )
+        if version == 2:
+            return msgspec.convert(format2.upgraded_manifest(content), Manifest)
+        return msgspec.json.decode(content, type=Manifest)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise BundleError(f"{folder}: the bundle is damaged: {MANIFEST}: {error}") from error
+
+
+def is_bundle(folder: Path) -> bool:
+    """Whether a folder holds a bundle and nothing else."""
+    try:
+        own = {MANIFEST, *read_manifest(folder).checksums}
+    except BundleError:
+        return False
+    return all(path.name in own for path in folder.iterdir())
+
+
+def check_destination(folder: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a folder that holds anything but a bundle, or that holds one of the inputs."""
+    check_output_folder(folder, "a model bundle", is_bundle, inputs)
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:
     check_destination(folder)
     tensors = {
-        f"{name}.{part}": np.ascontiguousarray(values, np.float32)
-        for name, head in bundle.heads.items()
-        for part, values in head._asdict().items()
+        f"{part}.{name}.{kind}": np.ascontiguousarray(values, np.float32)
+        for part, heads in bundle.heads.items()
+        for name, head in heads.items()
+        for kind, values in head._asdict().items()
     }
-    files = {**bundle.files, HEADS: safetensors.numpy.save(tensors)}
-    checksums = {name: zlib.crc32(content) for name, content in files.items()}
+    files = {**bundle.files, HEADS: safetensors.numpy.save(tensors), SEEN: msgspec.msgpack.encode(bundle.seen)}
+    checksums = {name: zlib.crc32(content) for name, content in sorted(files.items())}
     manifest = msgspec.structs.replace(bundle.manifest, format_version=FORMAT_VERSION, checksums=checksums)
     files[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     with whole_folder(folder) as draft:
@@ -110,49 +147,33 @@ def _read(folder: Path, name: str) -> bytes:
         raise BundleError(f"{folder} is not a whole model bundle: cannot read {name} ({error.strerror})") from error
 
 
-def read_manifest(folder: Path) -> Manifest:
-    content = _read(folder, MANIFEST)
+def _parse_seen(folder: Path, content: bytes | None, manifest: Manifest) -> Seen:
+    if content is None:
+        # Format 2 kept no record. A bundle that is the starter of its day, or was built on it, saw what that saw.
+        if not (manifest.inherited or manifest.recipe.get("not_radiology")):
+            return Seen()
+        content = _read(STARTER, SEEN)
     try:
-        version = msgspec.json.decode(content, type=_Versioned).format_version
-        if version > FORMAT_VERSION:
-            raise BundleError(
-                f"{folder}: the bundle's format, {version}, is newer than {FORMAT_VERSION}; upgrade wetread"
-            )
-        manifest = msgspec.json.decode(content, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise BundleError(f"{folder}: the bundle is damaged: {MANIFEST}: {error}") from error
-    for encoder in filter(None, (manifest.encoder, manifest.triage.encoder)):
-        if encoder.preprocessing != PREPROCESSING:
-            raise BundleError(f"{folder}: the bundle needs the unknown preprocessing '{encoder.preprocessing}'")
-    vocabulary = manifest.vocabulary
-    if manifest.triage.labels != list(TRIAGE_LABELS) or len(vocabulary.thresholds) not in (0, len(vocabulary.names)):
-        raise BundleError(f"{folder}: the bundle is damaged: the lists in {MANIFEST} do not fit together")
-    return manifest
+        return msgspec.msgpack.decode(content, type=Seen)
+    except msgspec.DecodeError as error:
+        raise BundleError(f"{folder}: the bundle is damaged: {SEEN} cannot be parsed") from error
 
 
-def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, Head]:
-    findings = len(manifest.findings.rules)
-    sizes = {
-        "triage": len(manifest.triage.labels),
-        "concepts": len(manifest.vocabulary.names),
-        "frontal": findings,
-        "lateral": findings,
-    }
-    if modalities := len(manifest.mixture.modalities):
-        sizes |= {"router": modalities, "specialists": modalities * sizes["concepts"]}
-    if located := len(manifest.findings.located):
-        sizes |= {"locator": located, "places": located}
-    if reports := manifest.writing.reports:
-        sizes |= {"grams": len(reports.grams), "style_frontal": STYLE_WIDTH, "style_lateral": STYLE_WIDTH}
-    if captions := manifest.writing.captions:
-        sizes["words"] = len(captions.units)
+def _parse_heads(folder: Path, content: bytes, manifest: Manifest) -> dict[str, dict[str, Head]]:
+    damaged = f"{folder}: the bundle is damaged"
     try:
         tensors = safetensors.numpy.load(content)
-        heads = {name: Head(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in sizes}
-    except (KeyError, safetensors.SafetensorError) as error:
-        raise BundleError(f"{folder}: the bundle is damaged: {HEADS} cannot be parsed") from error
-    if any(not head.weight.shape[1:] == head.bias.shape == (sizes[name],) for name, head in heads.items()):
-        raise BundleError(f"{folder}: the bundle is damaged: its heads do not fit its labels")
-    if not all(np.isfinite(part).all() for head in heads.values() for part in head):
-        raise BundleError(f"{folder}: the bundle is damaged: its heads hold values that are not numbers")
+    except safetensors.SafetensorError as error:
+        raise BundleError(f"{damaged}: {HEADS} cannot be parsed") from error
+    if "triage.weight" in tensors:
+        tensors = {format2.upgraded_tensor_name(name): tensor for name, tensor in tensors.items()}
+    heads: dict[str, dict[str, Head]] = {part.id: {} for part in manifest.parts}
+    for part in manifest.parts:
+        for name, size in part.head_sizes().items():
+            weight, bias = (tensors.get(f"{part.id}.{name}.{kind}") for kind in Head._fields)
+            if weight is None or bias is None or not weight.shape[1:] == bias.shape == (size,):
+                raise BundleError(f"{damaged}: its heads do not fit its labels")
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise BundleError(f"{damaged}: its heads hold values that are not numbers")
+            heads[part.id][name] = Head(weight, bias)
     return heads

@@ -1,83 +1,94 @@
 """Giving a reading's findings and concepts their evidence, each on the image that speaks most for it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from wetread.domain import Concept, Evidence, Finding, Floats
-from wetread.model import explaining
-from wetread.model.expert import Expert, Films, Series
-from wetread.vocabulary import chest
+from wetread.domain.reading import Outline
+from wetread.model import heat_maps
+from wetread.model.classifier import CLASSES
+from wetread.model.member import Member, StudyPrediction
+from wetread.model.predictors.base import Explainer
+from wetread.model.series import Series
+from wetread.vocabulary import Vocabulary
 
 
-def explained_findings(findings: Sequence[Finding], judged: Sequence[tuple[Expert, Films]]) -> tuple[Finding, ...]:
+def explained_findings(
+    findings: Sequence[Finding], predictions: Sequence[StudyPrediction], vocabulary: Vocabulary
+) -> tuple[Finding, ...]:
+    """Return the findings, with a heat map for each that is not absent."""
     by_name = {finding.name: finding for finding in findings}
-    sources = {finding.name: _source(finding, by_name) for finding in findings if finding.state != "absent"}
+    sources = {f.name: _source(f, by_name, vocabulary) for f in findings if f.state != "absent"}
+    wanted = {*sources.values(), *(vocabulary.stand_ins.get(name, name) for name in sources.values())}
     found: dict[str, Evidence] = {}
-    for expert, films in judged:
-        found |= _finding_evidence(expert, films, {*sources, *sources.values()} - found.keys())
+    for prediction in predictions:
+        found |= _finding_evidence(prediction, wanted - found.keys())
     return tuple(
-        replace(finding, evidence=found.get(name) or found.get(chest().stand_ins.get(name, name)))
+        replace(finding, evidence=found.get(name) or found.get(vocabulary.stand_ins.get(name, name)))
         if (name := sources.get(finding.name))
         else finding
         for finding in findings
     )
 
 
-def _source(finding: Finding, by_name: dict[str, Finding]) -> str:
-    """A finding that owes its probability to a narrower one shows that one's evidence."""
-    alike = (name for name in chest().children.get(finding.name, ()) if name in by_name)
-    return next((name for name in alike if by_name[name].probability == finding.probability), finding.name)
-
-
-def _finding_evidence(expert: Expert, films: Films, wanted: set[str]) -> dict[str, Evidence]:
-    names = list(expert.manifest.findings.rules)
-    wanted = wanted | {chest().stand_ins[name] for name in wanted & chest().stand_ins.keys()}
-    view = next(iter(films))  # The frontal film, where there is one: it is what readers look at.
-    strongest = expert.finding_logits(films, view).argmax(axis=0)
-    found: dict[str, Evidence] = {}
-    for place, film in enumerate(films[view]):
-        columns = [column for column, name in enumerate(names) if name in wanted and strongest[column] == place]
-        if not columns:
-            continue
-        sight, located = film.sights[expert][0], expert.manifest.findings.located if view == "frontal" else []
-        maps = explaining.class_maps(sight, expert.heads[view].weight[:, columns])
-        heat = explaining.plain_heat(maps)
-        if rows := [row for row, column in enumerate(columns) if names[column] in located]:
-            own = [located.index(names[columns[row]]) for row in rows]
-            looks, places = expert.heads["locator"], expert.heads["places"].weight.T[own]
-            locator = explaining.Locator(looks.weight[:, own], looks.bias[own], places.reshape(-1, *heat.shape[1:]))
-            heat[rows] = explaining.located(sight, maps[rows], locator)
-        evidence = explaining.evidence_of(heat, film.images[0], sight)
-        found |= zip((names[column] for column in columns), evidence, strict=True)
-    return found
-
-
 def explained_concepts(
-    concepts: Sequence[Concept], accepted: Sequence[Series], experts: Sequence[Expert]
+    concepts: Sequence[Concept], accepted: Sequence[Series], members: Sequence[Member]
 ) -> tuple[Concept, ...]:
-    """A concept that only a header gave has no evidence in the pixels."""
+    """Return the concepts with their heat maps. One that only a header gave has none."""
     found: dict[str, Evidence] = {}
-    for expert in experts:
-        found |= _concept_evidence(expert, accepted, [concept.cui for concept in concepts if concept.cui not in found])
+    for member in members:
+        found |= _concept_evidence(member, accepted, [concept.cui for concept in concepts if concept.cui not in found])
     return tuple(replace(concept, evidence=found.get(concept.cui)) for concept in concepts)
 
 
+def outlines(predictions: Sequence[StudyPrediction]) -> tuple[Outline, ...]:
+    """Return the outlines of the anatomy, from the first member that gives any."""
+    by_member = (
+        tuple(outline for group in study.predictions.values() for each in group for outline in each.outlines)
+        for study in predictions
+    )
+    return next(filter(None, by_member), ())
+
+
+def _source(finding: Finding, by_name: Mapping[str, Finding], vocabulary: Vocabulary) -> str:
+    """A finding that owes its probability to a narrower one shows that one's evidence."""
+    children = (name for name in vocabulary.children.get(finding.name, ()) if name in by_name)
+    return next((name for name in children if by_name[name].probability == finding.probability), finding.name)
+
+
+def _finding_evidence(prediction: StudyPrediction, wanted: set[str]) -> dict[str, Evidence]:
+    by_image: dict[tuple[str, Series], list[str]] = defaultdict(list)
+    for name in prediction.member.finding_names:
+        if name in wanted:
+            view, series, _ = prediction.strongest(name)
+            by_image[view, series].append(name)
+    found: dict[str, Evidence] = {}
+    for predictor in prediction.member.predictors:
+        if isinstance(predictor, Explainer):
+            for (view, series), names in by_image.items():
+                found |= predictor.explain(series, view, [name for name in names if name not in found])
+    return found
+
+
 def _concept_evidence(
-    expert: Expert, accepted: Sequence[Series], cuis: Sequence[str]
+    member: Member, accepted: Sequence[Series], cuis: Sequence[str]
 ) -> Iterator[tuple[str, Evidence]]:
+    encoder, columns = member.concepts.encoder, member.concepts.chooser.columns
     weights: dict[str, Floats] = {}
-    for head, labels in (("triage", expert.triage_columns), ("concepts", expert.chooser.columns)):
-        weights |= {cui: expert.heads[head].weight[:, labels[cui]] for cui in cuis if cui in labels}
+    if member.classifier.encoder is encoder:
+        weights |= {cui: member.classifier.head.weight[:, CLASSES.index(cui)] for cui in cuis if cui in CLASSES}
+    weights |= {cui: member.concepts.heads["concepts"].weight[:, columns[cui]] for cui in cuis if cui in columns}
     if not weights:
         return
-    seen = [pair for series in accepted for pair in zip(series.images, series.sights[expert], strict=True)]
-    by_image = defaultdict(list)
+    frames = [(series, index) for series in accepted for index in range(len(series.images))]
+    features = np.concatenate([series.features(encoder) for series in accepted])
+    by_frame = defaultdict(list)
     for cui, weight in weights.items():
-        by_image[int(np.argmax([sight.features @ weight for _, sight in seen])) if seen[1:] else 0].append(cui)
-    for place, own in by_image.items():
-        image, sight = seen[place]
-        heat = explaining.plain_heat(explaining.class_maps(sight, np.stack([weights[cui] for cui in own], axis=1)))
-        yield from zip(own, explaining.evidence_of(heat, image, sight), strict=True)
+        by_frame[frames[int(np.einsum("nf,f->n", features, weight).argmax())]].append(cui)
+    for (series, index), own in by_frame.items():
+        output = series.encoded(encoder)[index]
+        heat = heat_maps.plain_heat(heat_maps.class_maps(output, np.stack([weights[cui] for cui in own], axis=1)))
+        yield from zip(own, heat_maps.evidence_of(heat, series.images[index], output), strict=True)

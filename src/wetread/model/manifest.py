@@ -1,111 +1,76 @@
-"""`model.json`: all of a bundle but its weights."""
+"""`model.json`: a bundle's parts, vocabulary and calibration, and where it came from."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from typing import Any, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Struct, field
 
-from wetread.calibration import FindingRule, Probability, Scaling
-from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement
+from wetread.calibration import FindingRule
+from wetread.calibration.drafts import DraftRules
+from wetread.domain import Acquisition
+from wetread.model.classifier import ClassifierSettings, chest_view, modality_and_region
+from wetread.model.encoder import EncoderInfo
+from wetread.model.part import PartSettings
+from wetread.model.predictors.concept_heads import ConceptHeadsSettings
+from wetread.model.predictors.finding_heads import FindingHeadsSettings
+from wetread.model.series import ClassScores
+from wetread.model.writing.grounded_writer import GroundedCaptionSettings, GroundedReportSettings
+from wetread.model.writing.neighbour_writer import NeighbourWriterSettings
+from wetread.model.writing.neural_writer import NeuralWriterSettings
+from wetread.vocabulary import Vocabulary, chest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-Choice = Literal["expected-f1", "half", "per-concept"]
+AnyPart = (
+    EncoderInfo
+    | ClassifierSettings
+    | ConceptHeadsSettings
+    | FindingHeadsSettings
+    | GroundedReportSettings
+    | GroundedCaptionSettings
+    | NeighbourWriterSettings
+    | NeuralWriterSettings
+)
+"""The kinds of part that a bundle may list. It can name no other code."""
 
+Settings = TypeVar("Settings", bound=PartSettings)
 
-class EncoderInfo(Struct, frozen=True, kw_only=True):
-    name: str
-    """The timm or transformers model that it started from."""
-    size: Annotated[int, Meta(ge=16, le=2048)]
-    preprocessing: str
-    enhancement: Enhancement = "none"
-    gamma: float = USUAL_GAMMA
-    architecture: str | dict[str, Any] | None = None
-    """A timm name or a transformers configuration, for training it further."""
-
-
-class Triage(Struct, frozen=True, kw_only=True):
-    """The head that says whether an image is radiology, and of what kind."""
-
-    labels: list[str]
-    least_radiology: Probability
-    encoder: EncoderInfo | None = None
-    """Set where triage has an encoder of its own, in `triage.onnx`."""
-
-
-class Vocabulary(Struct, frozen=True, kw_only=True):
-    names: dict[str, str] = {}
-    """By CUI, in the order of the head's outputs."""
-    facet_scaling: Scaling = Scaling()
-    other_scaling: Scaling = Scaling()
-    choose: Choice = "expected-f1"
-    thresholds: list[Probability] = []
-    """One per concept, unless they are chosen by expected F1."""
-
-
-class Mixture(Struct, frozen=True, kw_only=True):
-    """What is mixed into the concept head's opinion."""
-
-    modalities: list[str] = []
-    specialist_weight: Probability = 0
-    neighbours: Annotated[int, Meta(ge=0)] = 0
-    """How many vote; 0 if the bundle keeps none."""
-    neighbour_weight: Probability = 0
+_SURE_OF_KIND = 0.7
 
 
 class Findings(Struct, frozen=True, kw_only=True):
+    """Which findings a bundle reports, for which images, and how each is decided."""
+
     rules: dict[str, FindingRule] = {}
-    """By finding name, in the order of the heads' outputs."""
+    drafts: DraftRules = field(default_factory=DraftRules)
+    """The rules for priority, flags, sides and other qualifiers."""
     for_chest_films: bool = True
     kinds: list[str] = []
-    """Otherwise, the modalities and regions that the findings were learnt on."""
-    located: list[str] = []
-    """The findings that boxes taught it to point at."""
+    """If not for chest films: the modalities and regions that the findings were learnt on."""
 
+    @property
+    def never_absent(self) -> list[str]:
+        """The findings that have no rule-out threshold."""
+        return [
+            name for name, rule in self.rules.items() if all(d.absent_below is None for d in rule.decisions.values())
+        ]
 
-class ReportStyle(Struct, frozen=True, kw_only=True):
-    """A collection's way of reporting. Every text here was seen in five patients or more."""
-
-    sentences: list[str]
-    phrases: list[str]
-    """Noun phrases for findings."""
-    impressions: list[str]
-    """Normal ones, the commonest first."""
-    places: dict[str, float]
-    """Where in a report, from 0 to 1, each finding or organ comes up."""
-    grams: list[str]
-    """The outputs of the `grams` head. A word sequence that is listed again stands for its next occurrence."""
-    word_cost: float
-
-
-class CaptionStyle(Struct, frozen=True, kw_only=True):
-    units: list[str]
-    """The outputs of the `words` head."""
-    names: dict[str, str]
-    """The collection's own words, by CUI."""
-
-
-class NeuralInfo(Struct, frozen=True, kw_only=True):
-    kind: str
-    writes: Literal["reports", "captions"]
-    tokens: list[str]
-    """A token that starts a word starts with a space."""
-    views: Literal[1, 2]
-    grid: Annotated[int, Meta(ge=1, le=32)]
-    beam: Annotated[int, Meta(ge=1, le=32)]
-    longest: Annotated[int, Meta(ge=1, le=1024)]
-
-
-class Writing(Struct, frozen=True, kw_only=True):
-    reports: ReportStyle | None = None
-    captions: CaptionStyle | None = None
-    neural: NeuralInfo | None = None
-    from_neighbour: bool = False
+    def view_of(self, scores: ClassScores, acquisition: Acquisition) -> str | None:
+        """The view as which an image is judged, or None if the findings were not learnt on images like it."""
+        if not self.rules:
+            return None
+        if self.for_chest_films:
+            return chest_view(scores, acquisition)
+        is_foreign = any(scores[cui] >= _SURE_OF_KIND and cui not in self.kinds for cui in modality_and_region(scores))
+        return None if acquisition.is_volume or is_foreign else "frontal"
 
 
 class DataInfo(Struct, frozen=True, kw_only=True):
+    """One collection that a model was trained or calibrated on."""
+
     layout: str
     fitted: int
-    held_back: int
+    validation: int
     fingerprint: str
 
 
@@ -113,19 +78,58 @@ class Manifest(Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     licence: str
     recipe: dict[str, Any]
-    encoder: EncoderInfo
-    triage: Triage
-    vocabulary: Vocabulary
-    mixture: Mixture = Mixture()
-    findings: Findings
-    writing: Writing = Writing()
+    parts: list[AnyPart]
+    vocabulary: Vocabulary | Literal["chest"] = "chest"
+    """A user's own vocabulary is stored whole, and the built-in one by name."""
+    findings: Findings = field(default_factory=Findings)
     gives_back_text: bool = False
-    """Whether it can reproduce text of its training data that fewer than five patients had."""
-    data: list[DataInfo]
+    """Whether it can reproduce words of its training text that the vocabulary does not account for."""
+    data: list[DataInfo] = []
     inherited: list[DataInfo] = []
-    """What its encoder had seen before, if that came from the starter or another bundle."""
+    """What the model that it started from was trained on."""
     calibrated_on: DataInfo | None = None
     validation: dict[str, float] = {}
+    """Metrics on the validation set."""
     history: list[dict[str, float]] = []
+    """Each epoch's losses."""
     checksums: dict[str, int] = {}
     """CRC-32 of each other file."""
+
+    def __post_init__(self) -> None:
+        if problem := next(self._problems(), None):
+            raise ValueError(problem)
+
+    def parts_of(self, kind: type[Settings]) -> list[Settings]:
+        """The parts of one kind, in order."""
+        return [part for part in self.parts if isinstance(part, kind)]
+
+    def encoder_named(self, encoder_id: str) -> EncoderInfo:
+        return next(part for part in self.parts_of(EncoderInfo) if part.id == encoder_id)
+
+    @property
+    def encoder(self) -> EncoderInfo:
+        """The main encoder: it sees every image, and gives the features for concepts, embeddings and search."""
+        return self.encoder_named(self.parts_of(ConceptHeadsSettings)[0].encoder)
+
+    @property
+    def concept_names(self) -> dict[str, str]:
+        """The concepts that the model knows, by CUI."""
+        return self.parts_of(ConceptHeadsSettings)[0].concepts.names
+
+    @property
+    def embedding_space(self) -> tuple[object, ...]:
+        """Equal for two bundles exactly if their embeddings can be compared."""
+        return *self.encoder.input_settings, self.checksums.get(self.encoder.graph_file)
+
+    def load_vocabulary(self) -> Vocabulary:
+        return chest() if isinstance(self.vocabulary, str) else self.vocabulary
+
+    def _problems(self) -> Iterator[str]:
+        if len({part.id for part in self.parts}) < len(self.parts):
+            yield "two parts have the same id"
+        encoders = {part.id for part in self.parts_of(EncoderInfo)}
+        for part in self.parts:
+            if not encoders.issuperset(part.encoder_ids()):
+                yield f"the part '{part.id}' names an encoder that is not listed"
+        if len(self.parts_of(ClassifierSettings)) != 1 or len(self.parts_of(ConceptHeadsSettings)) != 1:
+            yield "a model has exactly one image classifier and one set of concept heads"

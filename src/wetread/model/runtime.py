@@ -18,7 +18,7 @@ from wetread.domain.devices import check_device
 onnxruntime.disable_telemetry_events()
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-LARGEST_BATCH = 32
+MAX_BATCH = 32
 
 
 def session(graph: bytes, role: str, device: str = "cpu") -> Any:
@@ -27,6 +27,9 @@ def session(graph: bytes, role: str, device: str = "cpu") -> Any:
     has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
     if device == "cuda" and not has_cuda:
         raise UsageError("the GPU cannot be used: this ONNX Runtime has no CUDA. Replace it with onnxruntime-gpu")
+    if has_cuda:
+        # CUDA and cuDNN from pip lie in site-packages, where the system's loader does not look.
+        onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -76,7 +79,7 @@ class Batcher:
         return answer.result()
 
     def _run_waiting(self) -> None:
-        inputs, answers = zip(*(self._waiting.pop(0) for _ in self._waiting[:LARGEST_BATCH]), strict=True)
+        inputs, answers = zip(*(self._waiting.pop(0) for _ in self._waiting[:MAX_BATCH]), strict=True)
         try:
             outputs = self._run(np.concatenate(inputs))
         except Exception as error:

@@ -11,7 +11,6 @@ import numpy as np
 
 from wetread.domain import Reading, UsageError
 from wetread.imaging.prepare import thumbnail
-from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, load_bundle, read_manifest, save_bundle
 from wetread.model.manifest import Manifest
 from wetread.model.reader import Model
@@ -117,8 +116,7 @@ class IndexFolder:
 
     def shares_encoder(self, other: Manifest) -> bool:
         """Whether another model's vectors can be compared with this index's."""
-        own = read_manifest(self.bundle)
-        return (own.encoder, own.checksums[bundles.ENCODER]) == (other.encoder, other.checksums[bundles.ENCODER])
+        return read_manifest(self.bundle).embedding_space == other.embedding_space
 
     def stored(self) -> Iterator[tuple[str, Stored]]:
         """Yield each study's key and what identifies it."""

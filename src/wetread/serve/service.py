@@ -38,7 +38,7 @@ class Service:
         if study["read_revision"] == (revision := study["revision"]):
             return
         sources = self.store.sources(key)
-        examined = self.model.examine(sources, replace(self.options, explain=self.model.can_explain))
+        examined = self.model.examine(sources, replace(self.options, explain=True))
         reading, database = examined.reading, self.store.database
         finish = self.after_reading(key, reading) if self.after_reading and study["origin"] == "dicom" else None
         vector = None if examined.vector is None else examined.vector.astype(np.float32).tobytes()

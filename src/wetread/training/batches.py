@@ -11,44 +11,44 @@ from torch import Tensor
 from torch.nn import functional
 
 from wetread.domain import Floats, Pixels
-from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
+from wetread.model.classifier import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
 from wetread.training.augmentation import augment, spoil
 from wetread.training.recipe import Recipe
 from wetread.training.targets import Targets
 
 _SPOILT_SHARE = 0.045
 _GROWING_SHARE = 0.7
-_MOST_CHECKED = 600
+_MAX_CHECKED = 600
 
 
 class Batch(NamedTuple):
     pixels: Tensor
     values: dict[str, Tensor]
     weights: dict[str, Tensor]
-    taught: Tensor
+    teacher_features: Tensor
     """The teachers' features, or zeros where they do not apply."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lessons:
+class TuningSet:
     """Everything that tuning learns from, a row per image."""
 
     recipe: Recipe
     pixels: Pixels
     targets: Mapping[str, Targets]
-    taught: Floats
-    held_back: NDArray[np.bool_]
+    teacher_features: Floats
+    is_validation: NDArray[np.bool_]
     shown: Floats
     """How often, on average, an epoch shows each row."""
     keep_whole: NDArray[np.bool_]
     may_flip: NDArray[np.bool_]
 
     def epoch_length(self) -> int:
-        return max(2, round(float(self.shown[~self.held_back].sum())))
+        return max(2, round(float(self.shown[~self.is_validation].sum())))
 
     def epoch(self, number: int, share: slice) -> Iterator[Batch]:
         size = self._size_at(number)
-        fitted = np.flatnonzero(~self.held_back)
+        fitted = np.flatnonzero(~self.is_validation)
         # Even steps along the running total show each row as often as it should be, to within one time.
         shuffled = fitted[torch.randperm(len(fitted)).numpy()]
         total, length = np.cumsum(self.shown[shuffled]), self.epoch_length()
@@ -56,25 +56,25 @@ class Lessons:
         order = drawn[torch.randperm(length).numpy()]
         for rows in (whole[share] for whole in np.array_split(order, self.steps())):
             batch = self._batch(rows)
-            if "triage" in self.targets:
+            if "classes" in self.targets:
                 self._spoil_some_chest_films(batch)
             keep_whole, may_flip = torch.from_numpy(self.keep_whole[rows]), torch.from_numpy(self.may_flip[rows])
             pixels = augment(
                 batch.pixels, size, keep_whole=keep_whole, may_flip=may_flip, kind=self.recipe.tuning.augmentation
             )
-            yield Batch(pixels, batch.values, batch.weights, batch.taught)
+            yield Batch(pixels, batch.values, batch.weights, batch.teacher_features)
 
     def steps(self) -> int:
         return max(1, self.epoch_length() // self.recipe.tuning.batch_size)
 
-    def checks(self) -> Iterator[Batch]:
+    def validation_batches(self) -> Iterator[Batch]:
         """A fixed, unaugmented sample of the held-back rows."""
-        held_back = np.flatnonzero(self.held_back)
-        sample = held_back[:: len(held_back) // _MOST_CHECKED + 1]
+        is_validation = np.flatnonzero(self.is_validation)
+        sample = is_validation[:: len(is_validation) // _MAX_CHECKED + 1]
         for start in range(0, len(sample), 8):
             batch = self._batch(sample[start : start + 8])
             pixels = functional.interpolate(batch.pixels, self.recipe.encoder.size, mode="bilinear", antialias=True)
-            yield Batch(pixels, batch.values, batch.weights, batch.taught)
+            yield Batch(pixels, batch.values, batch.weights, batch.teacher_features)
 
     def _size_at(self, epoch: int) -> int:
         """Early epochs on small images cost far less and teach nearly as much."""
@@ -87,15 +87,15 @@ class Lessons:
             torch.from_numpy(self.pixels[rows])[:, None] / 255,
             {task: torch.from_numpy(targets.values[rows]) for task, targets in self.targets.items()},
             {task: torch.from_numpy(targets.weights[rows]) for task, targets in self.targets.items()},
-            torch.from_numpy(self.taught[rows]),
+            torch.from_numpy(self.teacher_features[rows]),
         )
 
     def _spoil_some_chest_films(self, batch: Batch) -> None:
-        radiology, *chest = map(self.targets["triage"].labels.index, (RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL))
-        is_chest = batch.values["triage"][:, chest].any(dim=1)
+        radiology, *chest = map(self.targets["classes"].labels.index, (RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL))
+        is_chest = batch.values["classes"][:, chest].any(dim=1)
         for row in torch.nonzero(is_chest & (torch.rand(len(is_chest)) < _SPOILT_SHARE)).ravel().tolist():
             batch.pixels[row] = spoil(batch.pixels[row])
-            for tensor in (*batch.weights.values(), batch.taught):
+            for tensor in (*batch.weights.values(), batch.teacher_features):
                 tensor[row] = 0
-            batch.weights["triage"][row, [radiology, *chest]] = 1
-            batch.values["triage"][row, chest] = 0
+            batch.weights["classes"][row, [radiology, *chest]] = 1
+            batch.values["classes"][row, chest] = 0

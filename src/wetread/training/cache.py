@@ -1,24 +1,24 @@
 """Features and checkpoints kept between runs. They derive from patients' images, so only their owner may read them."""
 
 import hashlib
-import io
-import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import platformdirs
 
 from wetread.domain import Floats, UsageError
+from wetread.model.predictors.base import Prediction
+from wetread.storage.folders import cache_folder
 
 # Part of the file's name: raise it when decoding or the choice of frames changes what an encoder is shown.
-_FEATURES_VERSION = 2
+_FEATURES_VERSION = 3
 
 
-def cache_folder() -> Path:
-    folder = Path(os.environ.get("WETREAD_CACHE") or platformdirs.user_cache_dir("wetread")) / "training"
+def _training_cache() -> Path:
+    folder = cache_folder() / "training"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -28,34 +28,57 @@ def cache_folder() -> Path:
 
 def checkpoint_path(*settings: object) -> Path:
     """The same settings and data give the same path, which is how a run finds where it stopped."""
-    return cache_folder() / f"checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:16]}.pt"
+    return _training_cache() / f"checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:16]}.pt"
+
+
+class Frame(msgspec.Struct):
+    """What was computed for one picture or frame."""
+
+    vectors: dict[str, bytes]
+    view: str | None
+    prediction: Prediction
+
+    @classmethod
+    def of(
+        cls, vectors: Mapping[str, Floats], view: str | None = None, prediction: Prediction | None = None
+    ) -> "Frame":
+        packed = {name: vector.astype(np.float32).tobytes() for name, vector in vectors.items()}
+        return cls(packed, view, prediction or Prediction())
+
+    def vector(self, name: str) -> Floats:
+        return np.frombuffer(self.vectors[name], np.float32)
+
+
+class FileResult(msgspec.Struct):
+    frames: list[Frame]
+    is_volume: bool
 
 
 class FeatureCache:
-    def __init__(self, connection: sqlite3.Connection, encoder: str) -> None:
-        self._connection, self._encoder = connection, encoder
+    """One model's results, by the digest of each file."""
 
-    def get(self, digest: str) -> "tuple[Floats, bool] | None":
-        """The features of a file's frames, and whether it is a volume."""
-        query = "SELECT features, is_volume FROM features WHERE encoder = ? AND file = ?"
-        row = self._connection.execute(query, (self._encoder, digest)).fetchone()
-        return (np.load(io.BytesIO(row[0])), bool(row[1])) if row else None
+    def __init__(self, connection: sqlite3.Connection, model: str) -> None:
+        self._connection, self._model = connection, model
 
-    def put(self, digest: str, features: Floats, is_volume: bool) -> None:
-        np.save(content := io.BytesIO(), features)
-        row = (self._encoder, digest, content.getvalue(), is_volume)
-        self._connection.execute("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", row)
+    def get(self, digest: str) -> FileResult | None:
+        query = "SELECT result FROM results WHERE model = ? AND file = ?"
+        row = self._connection.execute(query, (self._model, digest)).fetchone()
+        return msgspec.msgpack.decode(row[0], type=FileResult) if row else None
+
+    def put(self, digest: str, result: FileResult) -> None:
+        row = (self._model, digest, msgspec.msgpack.encode(result))
+        self._connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
 
 
 @contextmanager
-def feature_cache(encoder: str) -> Iterator[FeatureCache]:
-    path = cache_folder() / f"features-{_FEATURES_VERSION}.sqlite"
+def feature_cache(model: str) -> Iterator[FeatureCache]:
+    path = _training_cache() / f"features-{_FEATURES_VERSION}.sqlite"
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS features (encoder, file, features, is_volume, PRIMARY KEY (encoder, file))"
+                "CREATE TABLE IF NOT EXISTS results (model, file, result, PRIMARY KEY (model, file))"
             )
-            yield FeatureCache(connection, encoder)
+            yield FeatureCache(connection, model)
     except sqlite3.Error as error:
         raise UsageError(f"cannot use the cache {path}: {error}; it is safe to delete") from error

@@ -21,6 +21,8 @@ from wetread.evaluation.run_records import item_of
 from wetread.evaluation.scoring import Settings, score_items
 from wetread.model import bundle as bundles
 from wetread.model.bundle import Bundle, load_bundle
+from wetread.model.classifier import ClassifierSettings
+from wetread.model.encoder import EncoderInfo
 from wetread.model.options import Options
 from wetread.model.reader import Model
 from wetread.storage.atomic import whole_file
@@ -116,8 +118,8 @@ def _digest(*parts: object) -> str:
 def _train_once(
     data: Path, recipe: Recipe, place: Path, content: str, loading: LoadOptions, device: str, progress: Progress
 ) -> _Trained:
-    lender = bundles.read_manifest(recipe.encoder.bundle).checksums[bundles.ENCODER] if recipe.encoder.bundle else None
-    fingerprint, record = _digest(recipe, content, lender), place / "trained.json"
+    base = bundles.read_manifest(recipe.base_folder).checksums
+    fingerprint, record = _digest(recipe, content, base), place / "trained.json"
     done = msgspec.json.decode(record.read_bytes(), type=_Trained) if record.is_file() else None
     if done and done.fingerprint == fingerprint and (place / "model").is_dir():
         return done
@@ -147,10 +149,10 @@ def _saved(record: Record, path: Path) -> Record:
 
 
 def _parameters(bundle: Bundle) -> int:
-    """Of what the recipe made: the starter's triage is not counted."""
-    graphs = (
-        content for name, content in bundle.files.items() if name.endswith(".onnx") and name != bundles.TRIAGE_ENCODER
-    )
+    """Count the weights of all but the image classifier, which every model has."""
+    parts = [part for part in bundle.parts.values() if not isinstance(part.settings, ClassifierSettings | EncoderInfo)]
+    parts += [bundle.parts[name] for name in {name for part in parts for name in part.settings.encoder_ids()}]
+    graphs = (content for part in parts for name, content in part.files.items() if name.endswith(".onnx"))
     weights = (tensor for graph in graphs for tensor in onnx.load_from_string(graph).graph.initializer)
-    heads = (head for name, head in bundle.heads.items() if name != "triage")
+    heads = (head for part in parts for head in part.heads.values())
     return sum(onnx.numpy_helper.to_array(tensor).size for tensor in weights) + sum(head.weight.size for head in heads)

@@ -11,7 +11,8 @@ from wetread.domain.concepts import FACETS, is_facet
 from wetread.imaging.prepare import PREPROCESSING, detail_needed, prepare
 from wetread.system.progress import Progress
 from wetread.training.encoders import load_encoder
-from wetread.training.examples import Examples, encode
+from wetread.training.examples import Examples
+from wetread.training.features import encode
 from wetread.training.linear import fit_head
 from wetread.training.recipe import EncoderRecipe
 from wetread.training.targets import Targets, tagged
@@ -25,7 +26,7 @@ def teacher_features(names: Sequence[str], examples: Examples, progress: Progres
     parts = []
     for name in names:
         features = _features(name, examples, progress)
-        fitted = features[~examples.held_back]
+        fitted = features[~examples.is_validation]
         parts.append((features - fitted.mean(axis=0)) / (fitted.std(axis=0) + 1e-6) / features.shape[1] ** 0.5)
     return np.hstack(parts)
 
@@ -51,18 +52,18 @@ def _features(name: str, examples: Examples, progress: Progress) -> Floats:
         torch.set_num_threads(threads)
 
 
-def relabel_guesses(targets: Targets, features: Floats, examples: Examples, least_confidence: float) -> None:
+def relabel_guesses(targets: Targets, features: Floats, examples: Examples, min_confidence: float) -> None:
     """Fill in the masked modality, region and view of figures whose caption never named a modality.
 
     A head fitted to the sure figures judges the picture, and the caption's guess weighs in by its confidence.
     """
     confidence = np.array([row.case.modality_confidence for row in examples.rows])
-    guesses = np.flatnonzero((confidence < least_confidence) & ~examples.held_back)
+    guesses = np.flatnonzero((confidence < min_confidence) & ~examples.is_validation)
     columns = [column for column, label in enumerate(targets.labels) if is_facet(label)]
     if not guesses.size or not columns:
         return
     labels = [targets.labels[column] for column in columns]
-    sure = Targets(labels, targets.values[:, columns], targets.weights[:, columns]).only(~examples.held_back)
+    sure = Targets(labels, targets.values[:, columns], targets.weights[:, columns]).only(~examples.is_validation)
     opinion = sigmoid(fit_head(features, sure, _PENALTY)(features[guesses]))
     modalities = [place for place, label in enumerate(labels) if label in FACETS["modality"]]
     for row, probabilities in zip(guesses, opinion, strict=True):

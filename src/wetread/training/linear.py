@@ -1,10 +1,12 @@
 """Fitting a linear head to fixed features: penalised logistic regression, which has one optimum."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
 from wetread.domain import Floats
-from wetread.model.bundle import Head
+from wetread.model.part import Head
 from wetread.training.losses import label_loss
 from wetread.training.recipe import Loss
 from wetread.training.targets import Targets
@@ -12,7 +14,25 @@ from wetread.training.targets import Targets
 _ITERATIONS = 80
 
 
-def fit_head(features: Floats, targets: Targets, penalty: float, kind: Loss = "cross-entropy") -> Head:
+def fit_head(
+    features: Floats,
+    targets: Targets,
+    penalty: float,
+    kind: Loss = "cross-entropy",
+    *,
+    offsets: "Floats | None" = None,
+    exclusive: Sequence[Sequence[int]] = (),
+) -> Head:
+    """Fit a linear head with an L2 penalty.
+
+    Args:
+        features: (rows, features)
+        targets: A value and a weight for each row and label.
+        penalty: The strength of the L2 penalty, on standardised features.
+        kind: The loss.
+        offsets: (rows, labels), fixed logits that the head's are added to.
+        exclusive: The columns of each group of classes that get a softmax.
+    """
     rows = targets.weights.any(axis=1)
     if not rows.any():
         return Head(
@@ -23,12 +43,18 @@ def fit_head(features: Floats, targets: Targets, penalty: float, kind: Loss = "c
     values, weights = torch.from_numpy(targets.values[rows]), torch.from_numpy(targets.weights[rows])
 
     weight = torch.zeros(inputs.shape[1], values.shape[1], requires_grad=True)
-    bias = prior_logits(values, weights).requires_grad_()
+    fixed = torch.zeros(1, values.shape[1]) if offsets is None else torch.from_numpy(offsets[rows])
+    bias = (prior_logits(values, weights) - fixed.mean(dim=0)).requires_grad_()
+    independent = weights.clone()
+    independent[:, [column for columns in exclusive for column in columns]] = 0
     optimiser = torch.optim.LBFGS([weight, bias], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        total = label_loss(inputs @ weight + bias, values, weights, kind)
+        logits = inputs @ weight + bias + fixed
+        total = label_loss(logits, values, independent, kind)
+        for columns in map(list, exclusive):
+            total = total - (logits[:, columns].log_softmax(dim=1) * values[:, columns] * weights[:, columns]).sum()
         total = total + penalty / 2 * weight.square().sum()
         total.backward()
         return total.detach()

@@ -1,11 +1,10 @@
 """The one training loop, for encoders and writers alike."""
 
 import copy
-import ctypes
 import math
-import platform
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -23,12 +22,11 @@ from wetread.training.recipe import Schedule
 _WARM_UP_SHARE = 0.05
 _PLATEAU_FACTOR = 0.1
 _FAST_RATE = 20
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 History = list[dict[str, float]]
 
 
-class Course(Protocol):
+class Loader(Protocol):
     """What a network learns from. A batch is a tuple whose first item has a row per case."""
 
     def steps(self) -> int: ...
@@ -36,8 +34,8 @@ class Course(Protocol):
     def epoch(self, number: int, share: slice) -> Iterator[Any]:
         """This worker's share of each batch."""
 
-    def checks(self) -> Iterator[Any]:
-        """A fixed sample of the held-back cases."""
+    def validation_batches(self) -> Iterator[Any]:
+        """A fixed sample of the validation cases."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,25 @@ class Run:
     worker: Worker
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Denormal numbers slow a CPU step several times over. The caller's own setting is put back afterwards."""
+    was_flushing = (torch.tensor(1e-30) * 1e-10).item() == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
+@_flushing_denormals()
 def train(
-    network: nn.Module, course: Course, schedule: Schedule, run: Run, fast: Sequence[nn.Parameter] = ()
+    network: nn.Module, loader: Loader, schedule: Schedule, run: Run, fast: Sequence[nn.Parameter] = ()
 ) -> History:
     """Train a network that gives its losses summed over a batch. It saves after each epoch, and resumes.
 
     `fast` parameters learn at a far higher rate.
     """
-    torch.set_flush_denormal(True)
-    _keep_freed_memory()
     worker = run.worker
     stepping: nn.Module = network.to(worker.device)
     if worker.count > 1:
@@ -71,12 +79,12 @@ def train(
         history, best = saved["history"], saved["best"]
         run.progress.say(f"Resuming after epoch {len(history)}.")
 
-    steps = course.steps()
+    steps = loader.steps()
     while (epoch := len(history)) < schedule.epochs and not 0 < schedule.stop_after <= _flat_epochs(history):
         started, total = monotonic(), torch.zeros(())
         torch.manual_seed(run.seed * 100_003 + epoch)
         network.train()
-        batches, precision = course.epoch(epoch, slice(worker.rank, None, worker.count)), worker.autocast(network)
+        batches, precision = loader.epoch(epoch, slice(worker.rank, None, worker.count)), worker.autocast(network)
         for step, batch in enumerate(run.progress.track(batches, steps, f"Epoch {epoch + 1}")):
             rate = _rate(schedule, (epoch + (step + 0.5) / steps) / schedule.epochs, history)
             for group in optimiser.param_groups:
@@ -89,7 +97,9 @@ def train(
             loss.backward()
             optimiser.step()
             total = loss.detach() + total
-        losses = _agreed({"loss": float(total) / steps, **_held_back_loss(network, course.checks(), worker)}, worker)
+        losses = _agreed(
+            {"loss": float(total) / steps, **_validation_loss(network, loader.validation_batches(), worker)}, worker
+        )
         history.append({name: round(value, 4) for name, value in losses.items()})
         if schedule.stop_after and not _flat_epochs(history):
             best = copy.deepcopy(network.state_dict())
@@ -127,14 +137,6 @@ def _parameter_groups(network: nn.Module, schedule: Schedule, fast: Sequence[nn.
     ]
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again takes half of every step."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
 def _rate(schedule: Schedule, done: float, history: History) -> float:
     if not schedule.slow_after:
         return min(done / _WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
@@ -143,13 +145,13 @@ def _rate(schedule: Schedule, done: float, history: History) -> float:
 
 
 def _flat_epochs(history: History) -> int:
-    """How many epochs have passed since the lowest held-back loss."""
+    """How many epochs have passed since the lowest validation loss."""
     losses = [sum(loss for name, loss in epoch.items() if name != "loss") or epoch["loss"] for epoch in history]
     return len(losses) - 1 - losses.index(min(losses)) if losses else 0
 
 
 @torch.no_grad()
-def _held_back_loss(network: nn.Module, batches: Iterable[Any], worker: Worker) -> dict[str, float]:
+def _validation_loss(network: nn.Module, batches: Iterable[Any], worker: Worker) -> dict[str, float]:
     network.eval()
     totals: dict[str, float] = defaultdict(float)
     cases = 0
@@ -158,5 +160,5 @@ def _held_back_loss(network: nn.Module, batches: Iterable[Any], worker: Worker) 
         with worker.autocast(network):
             losses = network(_moved(batch, worker))
         for task, loss in losses.items():
-            totals[f"held_back_{task}"] += loss.item()
+            totals[f"validation_{task}"] += loss.item()
     return {task: total / cases for task, total in totals.items()}

@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from wetread.domain import UsageError
+from wetread.domain import TableError, UsageError
 from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement
 from wetread.model.bundle import MANIFEST, STARTER
-from wetread.model.manifest import Choice
-from wetread.storage.tables import read_text
+from wetread.model.concept_choice import Choice
+from wetread.storage.text import read_toml
 
-STARTER_ENCODER = "starter"
+STARTER_NAME = "starter"
 SHALLOW = ("shallow", "autoencoder")
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
@@ -30,7 +30,7 @@ Settings = Mapping[str, Any]
 
 
 class EncoderRecipe(Struct, frozen=True):
-    name: str = STARTER_ENCODER
+    name: str = STARTER_NAME
     size: Side = 224
     pretrained: bool = True
     drop_path: Share = 0
@@ -40,13 +40,9 @@ class EncoderRecipe(Struct, frozen=True):
     @property
     def bundle(self) -> Path | None:
         """The bundle whose encoder this is, if any."""
-        return (
-            STARTER
-            if self.name == STARTER_ENCODER
-            else Path(self.name)
-            if Path(self.name, MANIFEST).is_file()
-            else None
-        )
+        if self.name == STARTER_NAME:
+            return STARTER
+        return Path(self.name) if Path(self.name, MANIFEST).is_file() else None
 
 
 class Schedule(Struct, frozen=True):
@@ -110,13 +106,17 @@ class WriterRecipe(Schedule, frozen=True):
 
 
 class Recipe(Struct, frozen=True):
+    trains: Literal["heads"] = "heads"
+    """Which kind of part it trains."""
+    base: str = ""
+    """The model to start from: `starter` or a bundle's folder. The default is the encoder's, or else the starter."""
     seed: Count = 0
     encoder: EncoderRecipe = EncoderRecipe()
     tuning: Tuning = Tuning()
     heads: HeadRecipe = HeadRecipe()
     writer: WriterRecipe = WriterRecipe()
     not_radiology: str | None = None
-    """A folder of photographs and documents. With it triage is trained too; without, the starter's is carried."""
+    """A folder of photographs and documents. With it the image classifier is trained; without, the base's is kept."""
 
     def __post_init__(self) -> None:
         if self.not_radiology and (not self.tuning.epochs or self.encoder.name == "autoencoder"):
@@ -125,6 +125,19 @@ class Recipe(Struct, frozen=True):
             raise ValueError(f"the {self.encoder.name} encoder has no pretrained weights: set tuning.epochs above 0")
         if self.writer.language_model and self.writer.kind != "transformer":
             raise ValueError('writer.language_model needs writer.kind = "transformer"')
+
+    @property
+    def base_folder(self) -> Path:
+        if self.base:
+            return STARTER if self.base == STARTER_NAME else Path(self.base)
+        return self.encoder.bundle or STARTER
+
+    @property
+    def builds_on_base(self) -> bool:
+        """Whether the new model inherits what the base has learnt, and not just its image classifier."""
+        if self.trains != "heads":
+            return True
+        return self.encoder.pretrained and self.encoder.bundle == self.base_folder and not self.not_radiology
 
     @property
     def stored_size(self) -> int:
@@ -137,6 +150,7 @@ class Recipe(Struct, frozen=True):
             settings[part][key] = public_name(settings[part][key])
         settings["tuning"]["teachers"] = [public_name(name) for name in self.tuning.teachers]
         settings["not_radiology"] = self.not_radiology and public_name(self.not_radiology)
+        settings["base"] = public_name(self.base)
         return settings
 
 
@@ -154,14 +168,14 @@ def recipe_path(name: str | Path) -> Path:
 
 def load_recipe(name: str | Path, overrides: Settings | None = None) -> Recipe:
     try:
-        settings = dict(flattened(tomllib.loads(read_text(recipe_path(name))))) | dict(overrides or {})
+        settings = dict(flattened(read_toml(recipe_path(name)))) | dict(overrides or {})
         nested: dict[str, Any] = {}
         for key, value in settings.items():
             _check_key(key, name)
             part, _, last = key.rpartition(".")
             (nested.setdefault(part, {}) if part else nested)[last] = value
         return msgspec.convert(nested, Recipe)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except (TableError, msgspec.ValidationError) as error:
         raise UsageError(f"recipe {name}: {error}".replace("`$.", "`")) from error
 
 

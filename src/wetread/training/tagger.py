@@ -6,32 +6,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wetread.model.bundle import Head
-from wetread.training.batches import Batch, Lessons
+from wetread.model.part import Head
+from wetread.training.batches import Batch, TuningSet
 from wetread.training.encoders.network import TorchEncoder
 from wetread.training.linear import prior_logits
 from wetread.training.losses import contrastive_loss, label_loss
 from wetread.training.recipe import Recipe
 
 # Most concepts and words are rare and cannot be seen; at full weight the encoder would learn them by heart.
-_TASK_WEIGHTS = {"triage": 1.5, "concepts": 0.3, "frontal": 1.0, "lateral": 1.0, "words": 0.05}
+_TASK_WEIGHTS = {"classes": 1.5, "concepts": 0.3, "frontal": 1.0, "lateral": 1.0, "words": 0.05}
 _DROPOUT = 0.3
 
 
 class Tagger(nn.Module):
-    def __init__(self, encoder: TorchEncoder, lessons: Lessons, recipe: Recipe) -> None:
+    def __init__(self, encoder: TorchEncoder, tuning_set: TuningSet, recipe: Recipe) -> None:
         super().__init__()
         width = encoder.width(recipe.encoder.size)
         self.encoder = encoder
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-3)
         self.heads = nn.ModuleDict()
-        for task, targets in lessons.targets.items():
+        for task, targets in tuning_set.targets.items():
             if targets.labels:
-                fitted = targets.only(~lessons.held_back)
+                fitted = targets.only(~tuning_set.is_validation)
                 self.heads[task] = head = nn.Linear(width, len(targets.labels))
                 nn.init.zeros_(head.weight)
                 head.bias.data = prior_logits(torch.from_numpy(fitted.values), torch.from_numpy(fitted.weights))
-        self.student = nn.Linear(width, lessons.taught.shape[1]) if lessons.taught.size else None
+        self.student = (
+            nn.Linear(width, tuning_set.teacher_features.shape[1]) if tuning_set.teacher_features.size else None
+        )
         self._tuning, self._loss = recipe.tuning, recipe.heads.loss
         self._frozen = _frozen_layers(encoder, recipe)
         for layer in self._frozen:
@@ -61,8 +63,8 @@ class Tagger(nn.Module):
             labels = torch.cat([batch.values[task] * batch.weights[task] for task in ("concepts", "frontal")], dim=1)
             losses["contrast"] = self._tuning.contrastive_weight * contrastive_loss(features, labels)
         if self.student is not None and self.training:
-            unlikeness = 1 - functional.cosine_similarity(self.student(features), batch.taught)
-            losses["teachers"] = self._tuning.distillation_weight * (unlikeness * batch.taught.any(dim=1)).sum()
+            distance = 1 - functional.cosine_similarity(self.student(features), batch.teacher_features)
+            losses["teachers"] = self._tuning.distillation_weight * (distance * batch.teacher_features.any(dim=1)).sum()
         return losses
 
     @property

@@ -12,14 +12,15 @@ from wetread.datasets import Case
 from wetread.domain import CollectionError, Floats, concepts
 from wetread.domain.concepts import FACETS, Facet, facet_value, is_facet
 from wetread.language.anatomy import names_chest_film, region_named, view_named
-from wetread.model.concepts import NO_CONCEPT
-from wetread.model.triage import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY, TRIAGE_LABELS
+from wetread.model.classifier import CHEST_FRONTAL, CHEST_LATERAL, CLASSES, RADIOLOGY
+from wetread.model.concept_choice import NO_CONCEPT
 from wetread.training.examples import NOT_RADIOLOGY, Examples, File
 from wetread.training.recipe import Recipe
+from wetread.training.sampling import balancing_weights
 
-LEAST_GROUPS = 5
+MIN_GROUPS = 5
 """A label enters a bundle only if so many patients or articles have it."""
-_LEAST_GROUPS_PER_WORD = 25
+_MIN_GROUPS_PER_WORD = 25
 # Thousands of chest films say the same few things, and would drown the figures' concepts.
 _IMPLIED_CONCEPT_WEIGHT = 0.1
 
@@ -45,20 +46,29 @@ class Targets:
     def only(self, rows: NDArray[np.bool_]) -> "Targets":
         return Targets(self.labels, self.values, self.weights * rows[:, None])
 
+    def balanced(self, strength: float) -> "Targets":
+        """With rows that have rare labels weighted up, by a strength from 0 to 1."""
+        rows = np.flatnonzero(self.weights.any(axis=1))
+        if not strength or not rows.size:
+            return self
+        weights, labels = self.weights.copy(), [np.flatnonzero(row > 0.5).tolist() for row in self.values[rows]]
+        weights[rows] *= balancing_weights(labels, strength)[:, None]
+        return Targets(self.labels, self.values, weights)
+
 
 def all_targets(examples: Examples, is_lateral: NDArray[np.bool_], recipe: Recipe) -> dict[str, Targets]:
-    least_confidence, findings = recipe.heads.least_modality_confidence, finding_targets(examples)
-    tagged_concepts = concept_targets(examples, least_confidence)
+    min_confidence, findings = recipe.heads.least_modality_confidence, finding_targets(examples)
+    tagged_concepts = concept_targets(examples, min_confidence)
     if not tagged_concepts.labels and not findings.labels:
         raise CollectionError(
-            f"there is nothing to learn: no concept or finding occurs in {LEAST_GROUPS} or more "
+            f"there is nothing to learn: no concept or finding occurs in {MIN_GROUPS} or more "
             "of the patients or articles that are left for fitting"
         )
     return {
         "concepts": commonest(tagged_concepts, recipe.heads.top_concepts),
         "frontal": findings.only(~is_lateral),
         "lateral": findings.only(is_lateral),
-        **({"triage": triage_targets(examples, least_confidence)} if recipe.not_radiology else {}),
+        **({"classes": class_targets(examples, min_confidence)} if recipe.not_radiology else {}),
     }
 
 
@@ -74,11 +84,11 @@ def commonest(targets: Targets, count: int) -> Targets:
     )
 
 
-def concept_targets(examples: Examples, least_confidence: float) -> Targets:
-    targets = _set_targets(examples, lambda case: case.concepts, LEAST_GROUPS)
+def concept_targets(examples: Examples, min_confidence: float) -> Targets:
+    targets = _set_targets(examples, lambda case: case.concepts, MIN_GROUPS)
     facet_columns = [column for column, cui in enumerate(targets.labels) if is_facet(cui)]
     for row, file in enumerate(examples.rows):
-        if file.case.modality_confidence < least_confidence:
+        if file.case.modality_confidence < min_confidence:
             targets.weights[row, facet_columns] = 0
         elif file.case.concepts is None and file.acquisition.view and file.acquisition.region:
             stated = (file.acquisition.modality, file.acquisition.region, file.acquisition.view)
@@ -88,7 +98,7 @@ def concept_targets(examples: Examples, least_confidence: float) -> Targets:
 
 
 def finding_targets(examples: Examples) -> Targets:
-    labels = _common(examples, lambda case: [name for name, found in case.findings.items() if found], LEAST_GROUPS)
+    labels = _common(examples, lambda case: [name for name, found in case.findings.items() if found], MIN_GROUPS)
     return Targets.known(labels, [{} if row.acquisition.is_volume else row.case.findings for row in examples.rows])
 
 
@@ -98,18 +108,18 @@ def word_targets(examples: Examples) -> Targets:
     def words(case: Case) -> frozenset[str] | None:
         return case.keywords or frozenset(re.findall(r"[a-z][a-z0-9]+", case.text.lower())) or None
 
-    return _set_targets(examples, words, _LEAST_GROUPS_PER_WORD)
+    return _set_targets(examples, words, _MIN_GROUPS_PER_WORD)
 
 
-def triage_targets(examples: Examples, least_confidence: float) -> Targets:
-    return Targets.known(TRIAGE_LABELS, [_triage_states(row, least_confidence) for row in examples.rows])
+def class_targets(examples: Examples, min_confidence: float) -> Targets:
+    return Targets.known(CLASSES, [_class_states(row, min_confidence) for row in examples.rows])
 
 
-def _triage_states(file: File, least_confidence: float) -> dict[str, bool]:
+def _class_states(file: File, min_confidence: float) -> dict[str, bool]:
     if file.site == NOT_RADIOLOGY:
         return dict.fromkeys((RADIOLOGY, CHEST_FRONTAL, CHEST_LATERAL), False)
     case, stated = file.case, file.acquisition
-    is_sure = case.modality_confidence >= least_confidence
+    is_sure = case.modality_confidence >= min_confidence
     modality = stated.modality or (tagged(case, "modality") if is_sure else None)
     # The caption's own words beat tagged regions and views, of which one in five is wrong.
     tagged_region = tagged(case, "region") if modality == concepts.XRAY else None
@@ -134,8 +144,8 @@ def tagged(case: Case, facet: Facet) -> str | None:
 
 def _common(examples: Examples, labels_of: Callable[[Case], Iterable[str] | None], least: int) -> list[str]:
     by_group: dict[str, set[str]] = defaultdict(set)
-    for file, held_back in zip(examples.rows, examples.held_back, strict=True):
-        if not held_back:
+    for file, is_validation in zip(examples.rows, examples.is_validation, strict=True):
+        if not is_validation:
             by_group[file.case.group].update(labels_of(file.case) or ())
     counts = Counter(label for labels in by_group.values() for label in labels)
     return sorted((label for label, count in counts.items() if count >= least), key=lambda name: (-counts[name], name))

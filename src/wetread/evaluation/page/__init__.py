@@ -36,7 +36,7 @@ def environment() -> jinja2.Environment:
 
 def render_page(evaluation: Evaluation, manifest: Manifest) -> str:
     result = evaluation.scores
-    names = concept_names() | manifest.vocabulary.names | evaluation.collection.concept_names
+    names = concept_names() | manifest.concept_names | evaluation.collection.concept_names
     has_concepts = "f1" in result
     table = _finding_table(evaluation)
     keys = presentation.score_keys(result)

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from wetread.domain import Floats, Sentence
 from wetread.language.statements import Statement, read_statement
-from wetread.model.manifest import ReportStyle
 from wetread.model.writing import wording
 from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.styles import ReportStyle
 from wetread.vocabulary import Vocabulary, chest
 
 _WORTH = (1.0, 1.6, 2.4, 3.4)  # of a match, by its length: a longer one is rarer, so it counts for more in BLEU

@@ -8,10 +8,10 @@ from statistics import fmean
 from wetread.domain import Clinical, Report, Sentence
 from wetread.language.sections import split_sections
 from wetread.language.statements import read_statement
-from wetread.model.manifest import ReportStyle
 from wetread.model.writing import wording
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.impression import write_impression
+from wetread.model.writing.styles import ReportStyle
 from wetread.model.writing.template import Template
 
 _QUALIFIER = re.compile(

@@ -8,7 +8,7 @@ import timm
 import torch
 
 from wetread.domain import UsageError, WetreadError
-from wetread.model.bundle import TRAINABLE_ENCODER, load_bundle
+from wetread.model.bundle import load_bundle
 from wetread.training.encoders import libraries, medical
 from wetread.training.encoders.network import TorchEncoder
 from wetread.training.encoders.shallow import shallow_encoder
@@ -52,11 +52,11 @@ def _is_timm(name: str) -> bool:
 def _from_bundle(recipe: EncoderRecipe, folder: Path) -> TorchEncoder:
     bundle = load_bundle(folder, trainable=True)
     info = bundle.manifest.encoder
-    if TRAINABLE_ENCODER not in bundle.files:
-        raise UsageError(f"{folder} has no {TRAINABLE_ENCODER}, so its encoder can only be used frozen")
+    if info.weights_file not in bundle.files:
+        raise UsageError(f"{folder} has no {info.weights_file}, so its encoder can only be used frozen")
     architecture = info.architecture or info.name.removeprefix("timm/")
     encoder = shallow_encoder(info.name) if info.name in SHALLOW else libraries.untrained(architecture, recipe)
     encoder.name = info.name
     if recipe.pretrained:
-        encoder.load_state_dict(safetensors.torch.load(bundle.files[TRAINABLE_ENCODER]))
+        encoder.load_state_dict(safetensors.torch.load(bundle.files[info.weights_file]))
     return encoder

@@ -1,104 +1,112 @@
-"""Giving a bundle the writer that its recipe asks for."""
+"""Giving a bundle the writers that its recipe asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from wetread.calibration import sigmoid
 from wetread.domain import CollectionError, Floats
-from wetread.model.bundle import Head
-from wetread.model.findings import FindingDecider
-from wetread.model.manifest import Findings, Vocabulary, Writing
+from wetread.model.bundle import Bundle
+from wetread.model.member import Member
+from wetread.model.part import Part
+from wetread.model.predictors.finding_heads import VIEWS, FindingHeads
+from wetread.model.predictors.neighbours import NEIGHBOURS_FILE
+from wetread.model.writing.grounded_writer import GroundedCaptionSettings, GroundedReportSettings
 from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.neighbour_writer import NeighbourWriterSettings
+from wetread.model.writing.neural_writer import NeuralWriterSettings
 from wetread.training import loop
-from wetread.training.examples import Examples
-from wetread.training.recipe import WriterRecipe
+from wetread.training.dataset import Dataset
+from wetread.training.features import encode_tokens
+from wetread.training.job import Job
 from wetread.training.writers import style
 from wetread.training.writers.texts import Written, written_cases
 
 
 @dataclass
-class WriterParts:
-    writing: Writing = field(default_factory=Writing)
-    heads: dict[str, Head] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
-    figures: dict[str, float] = field(default_factory=dict)
-    history: list[dict[str, float]] = field(default_factory=list)
+class FittedWriters:
+    parts: list[Part] = field(default_factory=list)
+    """In the order in which they are asked for text."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    history: loop.History = field(default_factory=list)
 
 
-def fit_writer(
-    examples: Examples,
-    is_lateral: NDArray[np.bool_],
-    features: Floats,
-    sights: "Floats | None",
-    logits: Mapping[str, Floats],
-    heads: Mapping[str, Head],
-    vocabulary: Vocabulary,
-    findings: Findings,
-    recipe: WriterRecipe,
-    run: loop.Run,
-) -> WriterParts:
-    """Every writer but the plain one has the grounded writer behind it, for whatever it leaves unsaid."""
-    parts, written = WriterParts(), written_cases(examples, is_lateral)
+def fit_writers(job: Job, data: Dataset, bundle: Bundle) -> FittedWriters:
+    """Every writer but the plain one has the grounded writers behind it, for whatever it leaves unsaid."""
+    recipe, member = job.recipe.writer, Member(bundle, job.encoders)
+    fitted, written = FittedWriters(), written_cases(data.examples, data.is_lateral, member.vocabulary)
+    if recipe.kind == "neighbour":
+        files = {NEIGHBOURS_FILE: bundle.files[NEIGHBOURS_FILE]}
+        fitted.parts.append(Part(NeighbourWriterSettings(encoder=data.encoder.info.id), files=files))
+    if recipe.is_neural:
+        from_labels = recipe.from_labels or not written
+        texts = (
+            written_cases(data.examples, data.is_lateral, member.vocabulary, from_labels=True)
+            if from_labels
+            else written
+        )
+        _add_neural(fitted, texts, job, data, member)
     if written and recipe.kind != "plain":
-        run.progress.say("Learning the collection's wording.")
-        parts = _fit_grounded(written, features, logits, vocabulary, findings)
-    if sights is not None:
-        if recipe.from_labels or not written:
-            written = written_cases(examples, is_lateral, from_labels=True)
-        _add_neural(parts, written, sights, logits, heads, recipe, run)
-    parts.writing = replace(parts.writing, from_neighbour=recipe.kind == "neighbour")
-    return parts
+        job.progress.say("Learning the collection's wording.")
+        _add_report_style(fitted, [case for case in written if case.is_report], data, member)
+        captions = [case for case in written if not case.is_report]
+        if learnt := style.learn_captions(captions, data.features, member.concepts.settings.concepts):
+            fitted.parts.append(Part(GroundedCaptionSettings(encoder=data.encoder.info.id, style=learnt[0]), learnt[1]))
+    return fitted
 
 
-def _fit_grounded(
-    written: Sequence[Written],
-    features: Floats,
-    logits: Mapping[str, Floats],
-    vocabulary: Vocabulary,
-    findings: Findings,
-) -> WriterParts:
-    parts = WriterParts()
-    reports = [case for case in written if case.is_report and findings.rules]
-    if learnt := style.learn_reports(reports, features):
-        decider = FindingDecider(findings.rules)
-        held_back = []
-        for case in (case for case in reports if case.held_back):
-            frontal, lateral = (logits[view][case.rows.get(view, [])] for view in ("frontal", "lateral"))
-            held_back.append((case, Grounds(decider.decide(frontal, lateral, "balanced"), operating_point="balanced")))
-        report_style, parts.figures = style.settle_length(*learnt, held_back, features)
-        parts.writing, parts.heads = Writing(reports=report_style), learnt[1]
-    if captions := style.learn_captions([case for case in written if not case.is_report], features, vocabulary):
-        parts.writing = replace(parts.writing, captions=captions[0])
-        parts.heads |= captions[1]
-    return parts
+def _finding_heads(member: Member) -> FindingHeads:
+    return next(part for part in member.predictors if isinstance(part, FindingHeads))
 
 
-def _add_neural(
-    parts: WriterParts,
-    written: Sequence[Written],
-    sights: Floats,
-    logits: Mapping[str, Floats],
-    heads: Mapping[str, Head],
-    recipe: WriterRecipe,
-    run: loop.Run,
-) -> None:
+def _add_report_style(fitted: FittedWriters, reports: Sequence[Written], data: Dataset, member: Member) -> None:
+    if not member.finding_names:
+        return
+    encoder_id, observed = _finding_heads(member).settings.encoder, data.observed
+    reports = [case for case in reports if all(observed.views[row] for rows in case.rows.values() for row in rows)]
+    features, scores = observed.features[encoder_id], observed.scores(member.finding_names)
+    learnt = style.learn_reports(reports, features, member.vocabulary)
+    if not learnt:
+        return
+    validation = []
+    for case in reports:
+        if case.is_validation:
+            frontal, lateral = (scores[case.rows.get(view, [])] for view in VIEWS)
+            findings = member.decider.decide(frontal, lateral, "balanced")
+            validation.append((case, Grounds(findings, member.vocabulary, operating_point="balanced")))
+    report_style, fitted.metrics = style.settle_length(*learnt, validation, features)
+    settings = GroundedReportSettings(encoder=encoder_id, findings=member.finding_names, style=report_style)
+    fitted.parts.append(Part(settings, learnt[1]))
+
+
+def _add_neural(fitted: FittedWriters, written: Sequence[Written], job: Job, data: Dataset, member: Member) -> None:
     """It learns reports or captions, whichever there are more of."""
     from wetread.training.writers.neural import Sources, export_writer, train_writer
 
+    recipe, encoder = job.recipe.writer, member.concepts.encoder
     are_reports = 2 * sum(case.is_report for case in written) > len(written)
     written = [case for case in written if case.is_report == are_reports]
-    if sum(not case.held_back for case in written) < 2:
+    if sum(not case.is_validation for case in written) < 2:
         raise CollectionError(f"the {recipe.kind} writer needs captions, reports or finding labels to learn from")
-    tasks = ("concepts", "frontal")
-    sources = Sources(
-        sights=sights,
-        tags=sigmoid(np.hstack([logits[task] for task in tasks])),
-        tag_weights=np.hstack([heads[task].weight[: sights.shape[2]] for task in tasks]),
-    )
-    network, info, parts.history = train_writer(written, sources, recipe, run)
-    run.progress.say("Exporting the writer.")
-    parts.writing, parts.files = replace(parts.writing, neural=info), export_writer(network)
+    tokens = job.shared_out(lambda files: encode_tokens(files, encoder, recipe.grid, job.progress), data.examples.files)
+
+    taggers = [member.concepts.settings.id]
+    logits, weights = [member.concepts.logits_of(data.features)], [member.concepts.heads["concepts"].weight]
+    findings = _finding_heads(member)
+    # An encoder that is only for the findings has no features for a figure.
+    if are_reports or findings.encoder is encoder:
+        head = findings.heads["frontal"]
+        taggers.append(findings.settings.id)
+        logits.append(head(data.observed.features[findings.settings.encoder]))
+        weights.append(head.weight if findings.encoder is encoder else _zero_weight(data.features, len(head.bias)))
+    sources = Sources(sights=tokens, tags=sigmoid(np.hstack(logits)), tag_weights=np.hstack(weights)[: tokens.shape[2]])
+
+    network, info, fitted.history = train_writer(written, sources, recipe, job.run("writer"))
+    job.progress.say("Exporting the writer.")
+    settings = NeuralWriterSettings(encoder=data.encoder.info.id, taggers=taggers, network=info)
+    fitted.parts.append(Part(settings, files=export_writer(network)))
+
+
+def _zero_weight(features: Floats, outputs: int) -> Floats:
+    return np.zeros((features.shape[1], outputs), np.float32)

@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from wetread.domain import Floats
-from wetread.model import bundle as bundles
-from wetread.model.manifest import NeuralInfo
+from wetread.model.predictors.finding_heads import VIEWS
 from wetread.model.writing.decoding import END, FULL_STOP
-from wetread.model.writing.neural import VIEWS
+from wetread.model.writing.neural_writer import START_FILE, STEP_FILE, NeuralInfo
 from wetread.training import loop
 from wetread.training.exporting import export_graph, quantised
 from wetread.training.recipe import WriterRecipe
@@ -60,7 +59,7 @@ class _Texts:
 
     @property
     def fitted(self) -> list[int]:
-        return [row for row, case in enumerate(self.cases) if not case.held_back]
+        return [row for row, case in enumerate(self.cases) if not case.is_validation]
 
     def steps(self) -> int:
         return max(1, len(self.fitted) // self.recipe.batch_size)
@@ -77,9 +76,9 @@ class _Texts:
         batches = np.array_split(rows, self.steps())
         return (self.batch(batches[place][share].tolist()) for place in torch.randperm(len(batches)).tolist())
 
-    def checks(self) -> Iterator[TextBatch]:
-        held_back = [row for row, case in enumerate(self.cases) if case.held_back]
-        rows = held_back[:: len(held_back) // _MOST_CHECKED + 1]
+    def validation_batches(self) -> Iterator[TextBatch]:
+        is_validation = [row for row, case in enumerate(self.cases) if case.is_validation]
+        rows = is_validation[:: len(is_validation) // _MOST_CHECKED + 1]
         return (self.batch(rows[start : start + 32]) for start in range(0, len(rows), 32))
 
     def batch(self, rows: Sequence[int]) -> TextBatch:
@@ -105,7 +104,7 @@ def train_writer(
     texts = [
         [[piece for word in _words(s, recipe) for piece in split(word)] for s in case.sentences] for case in written
     ]
-    fitted = (text for text, case in zip(texts, written, strict=True) if not case.held_back)
+    fitted = (text for text, case in zip(texts, written, strict=True) if not case.is_validation)
     uses = Counter(piece for text in fitted for sentence in text for piece in sentence)
     tokens = ["", ".", _RARE_TEXT, *(piece for piece, count in uses.most_common() if count >= _LEAST_USES)]
     numbers = {piece: number for number, piece in enumerate(tokens)}
@@ -114,7 +113,7 @@ def train_writer(
         for text in texts
     ]
     views = 2 if any("lateral" in case.rows for case in written) else 1
-    course = _Texts(
+    loader = _Texts(
         written, [torch.tensor([END, *row, END][: recipe.longest + 1]) for row in numbered], sources, views, recipe
     )
 
@@ -129,8 +128,8 @@ def train_writer(
     network = lender.as_writer(shape, tokens) if lender and recipe.language_model else NETWORKS[recipe.kind](shape)
     if lender and not recipe.language_model:
         lender.lend_embeddings(network, tokens)
-    _fit_viewer(network, course, from_concepts=recipe.from_concepts)
-    history = loop.train(network, course, recipe, run)
+    _fit_viewer(network, loader, from_concepts=recipe.from_concepts)
+    history = loop.train(network, loader, recipe, run)
     network.output.bias.data[_RARE] = -1e4
     info = NeuralInfo(
         kind=recipe.kind,
@@ -149,9 +148,9 @@ def _words(sentence: str, recipe: WriterRecipe) -> list[str]:
     return (_LETTERS if recipe.letters_only else _WORDS).findall(sentence)
 
 
-def _fit_viewer(network: WriterNetwork, course: _Texts, *, from_concepts: bool) -> None:
+def _fit_viewer(network: WriterNetwork, loader: _Texts, *, from_concepts: bool) -> None:
     viewer = network.viewer
-    sights = course.batch(course.fitted[:: len(course.fitted) // 500 + 1]).sights
+    sights = loader.batch(loader.fitted[:: len(loader.fitted) // 500 + 1]).sights
     spread = sights.std(dim=0).nan_to_num(1)
     viewer.mean.copy_(sights.mean(dim=0))
     viewer.spread.copy_(spread.mean(dim=1, keepdim=True) + 0.1 * spread.mean() + 1e-6)
@@ -159,7 +158,7 @@ def _fit_viewer(network: WriterNetwork, course: _Texts, *, from_concepts: bool) 
         # The first units of the projection start as the concept model's own detectors, and each tag as what it fires.
         projection = viewer.project[1]
         assert isinstance(projection, nn.Linear)
-        detectors = torch.from_numpy(course.sources.tag_weights.T).float() * viewer.spread[0, 0]
+        detectors = torch.from_numpy(loader.sources.tag_weights.T).float() * viewer.spread[0, 0]
         detectors /= detectors.norm(dim=1, keepdim=True) + 1e-9
         count = min(len(detectors), projection.out_features // 2)
         projection.weight.data[:count] = detectors[:count] * projection.weight.data.norm(dim=1).mean()
@@ -205,4 +204,4 @@ def export_writer(network: WriterNetwork) -> dict[str, bytes]:
         ["chances", *(f"next_{name}" for name in state_names)],
         ({0: changing}, [None] * len(context), state_axes),
     )
-    return {bundles.WRITER_START: quantised(start), bundles.WRITER_STEP: quantised(step)}
+    return {START_FILE: quantised(start), STEP_FILE: quantised(step)}

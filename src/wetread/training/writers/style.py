@@ -15,19 +15,19 @@ from wetread.evaluation.ngrams import NgramScores
 from wetread.evaluation.overlap import rouge_l
 from wetread.language.labeller import default_labeller
 from wetread.language.statements import read_statement
-from wetread.model.bundle import STYLE_WIDTH, Head
-from wetread.model.manifest import CaptionStyle, ReportStyle, Vocabulary
+from wetread.model.concept_choice import ConceptSet
+from wetread.model.part import Head
+from wetread.model.predictors.finding_heads import VIEWS
 from wetread.model.writing.caption import caption_units, caption_words
 from wetread.model.writing.consensus import MOST_REPEATS, Consensus, grams_of, words_of
+from wetread.model.writing.grounded_writer import STYLE_WIDTH, gram_probabilities
 from wetread.model.writing.grounds import Grounds
-from wetread.model.writing.neural import VIEWS
 from wetread.model.writing.report import write_report
+from wetread.model.writing.styles import CaptionStyle, ReportStyle
 from wetread.model.writing.wording import as_sentence, is_plural
-from wetread.model.writing.writer import gram_chances
 from wetread.training.linear import standardising
 from wetread.training.writers.texts import Written, common, sample
-from wetread.vocabulary import Vocabulary as FindingVocabulary
-from wetread.vocabulary import chest
+from wetread.vocabulary import Vocabulary, chest
 
 _PENALTY = 8.0
 _MOST_SENTENCES, _MOST_CAPTION_WORDS, _MOST_FITTED, _MOST_CHECKED = 300, 300, 20_000, 400
@@ -42,11 +42,11 @@ _VERB = re.compile(r"\b(is|are|appears?|shows?)\b")
 
 
 def learn_reports(
-    written: Sequence[Written], features: Floats, vocabulary: FindingVocabulary | None = None
+    written: Sequence[Written], features: Floats, vocabulary: Vocabulary | None = None
 ) -> tuple[ReportStyle, dict[str, Head]] | None:
     """None if the reports have no sentence in common that can be vouched for."""
     vocabulary = vocabulary or chest()
-    fitted = [case for case in written if not case.held_back]
+    fitted = [case for case in written if not case.is_validation]
     sentences = _common_sentences(fitted, vocabulary)[:_MOST_SENTENCES]
     phrases = common((case, _finding_phrases(case, vocabulary)) for case in fitted)
     if not sentences and not phrases:
@@ -76,21 +76,21 @@ def learn_reports(
 
 
 def settle_length(
-    style: ReportStyle, heads: dict[str, Head], held_back: Sequence[tuple[Written, Grounds]], features: Floats
+    style: ReportStyle, heads: dict[str, Head], validation: Sequence[tuple[Written, Grounds]], features: Floats
 ) -> tuple[ReportStyle, dict[str, float]]:
     """The style with the cost of a word at which drafts best match held-back reports, and their scores there."""
-    held_back = sample(held_back, _MOST_CHECKED)
-    if not held_back:
+    validation = sample(validation, _MOST_CHECKED)
+    if not validation:
         return style, {}
-    names = sorted({name for _, grounds in held_back for name in grounds.findings})
-    consensus = Consensus(style, names, held_back[0][1].vocabulary)
-    chances = [gram_chances(heads, case.features(features)) for case, _ in held_back]
-    references = [_words(case.sentences) for case, _ in held_back]
+    names = sorted({name for _, grounds in validation for name in grounds.findings})
+    consensus = Consensus(style, names, validation[0][1].vocabulary)
+    chances = [gram_probabilities(heads, case.features(features)) for case, _ in validation]
+    references = [_words(case.sentences) for case, _ in validation]
     scores = {}
     for cost in _WORD_COSTS:
         reports = (
             write_report(grounds, consensus.choose(chance, grounds, cost), style=style)
-            for chance, (_, grounds) in zip(chances, held_back, strict=True)
+            for chance, (_, grounds) in zip(chances, validation, strict=True)
         )
         drafts = [_words([s.text for s in report.sentences if s.section == "findings"]) for report in reports]
         card = Scorecard(len(drafts))
@@ -102,15 +102,15 @@ def settle_length(
 
 
 def learn_captions(
-    written: Sequence[Written], features: Floats, vocabulary: Vocabulary
+    written: Sequence[Written], features: Floats, concepts: ConceptSet
 ) -> tuple[CaptionStyle, dict[str, Head]] | None:
-    fitted = sample([case for case in written if not case.held_back], _MOST_FITTED)
+    fitted = sample([case for case in written if not case.is_validation], _MOST_FITTED)
     names: dict[str, str] = {}
     for cui, words in common((case, _concept_words(case)) for case in fitted):
-        if cui in vocabulary.names and not is_facet(cui):
+        if cui in concepts.names and not is_facet(cui):
             names.setdefault(cui, words)
     # Frequency is no test of a name: every caption may give the same doctor's.
-    allowed = caption_words([*vocabulary.names.values(), *names.values()])
+    allowed = caption_words([*concepts.names.values(), *names.values()])
     found = [{u for u in caption_units(" ".join(case.sentences)) if u.split()[0] in allowed} for case in fitted]
     units = common(zip(fitted, found, strict=True))[:_MOST_CAPTION_WORDS]
     if not units:
@@ -130,7 +130,7 @@ def _plain(sentence: str) -> str:
     return " ".join(sentence.lower().split()).rstrip(". ")
 
 
-def _common_sentences(fitted: Sequence[Written], vocabulary: FindingVocabulary) -> list[str]:
+def _common_sentences(fitted: Sequence[Written], vocabulary: Vocabulary) -> list[str]:
     """Of those that differ only in their commas, the commonest."""
     texts: dict[tuple[str, ...], str] = {}
     for text in common((case, map(_plain, case.sentences)) for case in fitted):
@@ -141,11 +141,11 @@ def _common_sentences(fitted: Sequence[Written], vocabulary: FindingVocabulary) 
     return list(texts.values())
 
 
-def _is_countable(names: frozenset[str], vocabulary: FindingVocabulary) -> bool:
+def _is_countable(names: frozenset[str], vocabulary: Vocabulary) -> bool:
     return any(vocabulary[name].countable for name in names)
 
 
-def _finding_phrases(case: Written, vocabulary: FindingVocabulary) -> Iterator[str]:
+def _finding_phrases(case: Written, vocabulary: Vocabulary) -> Iterator[str]:
     for sentence in case.sentences:
         phrase = match["phrase"] if (match := _AROUND_PHRASE.fullmatch(_plain(sentence))) else ""
         said = read_statement(phrase, vocabulary)
@@ -154,7 +154,7 @@ def _finding_phrases(case: Written, vocabulary: FindingVocabulary) -> Iterator[s
             yield from [] if is_plural(phrase) and _is_countable(said.affirms, vocabulary) else [phrase]
 
 
-def _places(fitted: Sequence[Written], vocabulary: FindingVocabulary) -> dict[str, float]:
+def _places(fitted: Sequence[Written], vocabulary: Vocabulary) -> dict[str, float]:
     places = defaultdict(list)
     for case in fitted:
         for number, sentence in enumerate(case.sentences):

@@ -14,7 +14,7 @@ from wetread.language.sections import split_sections
 from wetread.model.writing.report import sentences_of
 from wetread.model.writing.wording import as_sentence
 from wetread.training.examples import NOT_RADIOLOGY, Examples
-from wetread.training.targets import LEAST_GROUPS
+from wetread.training.targets import MIN_GROUPS
 from wetread.vocabulary import Vocabulary, chest
 
 Key = TypeVar("Key")
@@ -26,7 +26,7 @@ class Written:
     case: Case
     rows: dict[str, list[int]]
     """By view."""
-    held_back: bool
+    is_validation: bool
     sentences: list[str]
     """Of its Findings, or its caption."""
     impression: list[str]
@@ -47,17 +47,17 @@ def written_cases(
     from_labels: bool = False,
 ) -> list[Written]:
     """With `from_labels`, each case's text is a short caption made from its findings."""
-    rows: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    rows: dict[object, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, file in enumerate(examples.rows):
         if file.site != NOT_RADIOLOGY:
-            rows[id(file.case)]["lateral" if is_lateral[row] else "frontal"].append(row)
+            rows[file.case.key]["lateral" if is_lateral[row] else "frontal"].append(row)
     written = []
     for views in rows.values():
         first = next(iter(views.values()))[0]
         case = examples.rows[first].case
         body, impression = (label_caption(case, vocabulary or chest()), []) if from_labels else _sections(case)
         if body:
-            written.append(Written(case, dict(sorted(views.items())), examples.held_back[first], body, impression))
+            written.append(Written(case, dict(sorted(views.items())), examples.is_validation[first], body, impression))
     return written
 
 
@@ -82,7 +82,7 @@ def common(keys_by_case: Iterable[tuple[Written, Iterable[Key]]]) -> list[Key]:
     for written, keys in keys_by_case:
         for key in keys:
             patients[key].add(written.case.group)
-    kept = [key for key, groups in patients.items() if len(groups) >= LEAST_GROUPS]
+    kept = [key for key, groups in patients.items() if len(groups) >= MIN_GROUPS]
     return sorted(kept, key=lambda key: (-len(patients[key]), str(key)))
 
 

@@ -2,32 +2,56 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
-from wetread.calibration import calibrated
-from wetread.domain import Acquisition, Concept, Floats
+from wetread.calibration import Probability, Scaling, calibrated
+from wetread.domain import Acquisition, Concept, Finding, Floats
 from wetread.domain.concepts import AP, FACET_NAMES, FACETS, PA, XRAY, Facet, facet_value, is_facet
 from wetread.language.anatomy import is_anatomy
-from wetread.model.manifest import Vocabulary
-from wetread.model.triage import Impression, likeliest
+from wetread.model.classifier import likeliest
+from wetread.model.series import ClassScores
+from wetread.vocabulary import Vocabulary
 
 NO_CONCEPT = "none"
 """The class of images that have none of a short list of concepts."""
-_MOST_CONCEPTS = 30
-_LEAST_FACET = 0.6
-_LEAST_HEDGED_REGION = 0.3
+_MAX_CONCEPTS = 30
+_MIN_FACET = 0.6
+_MIN_HEDGED_REGION = 0.3
+
+Choice = Literal["expected-f1", "half", "per-concept"]
+
+
+class ConceptSet(Struct, frozen=True, kw_only=True):
+    """The concepts that a model knows, with their calibration and thresholds."""
+
+    names: dict[str, str] = {}
+    """By CUI, in the order of the head's outputs."""
+    facet_scaling: Scaling = Scaling()
+    """For modalities, regions and views."""
+    other_scaling: Scaling = Scaling()
+    choose: Choice = "expected-f1"
+    thresholds: list[Probability] = []
+    """One per concept, unless they are chosen by expected F1."""
+
+    def __post_init__(self) -> None:
+        if len(self.thresholds) not in (0, len(self.names)):
+            raise ValueError("the concepts and their thresholds differ in number")
 
 
 @dataclass(frozen=True)
 class Description:
+    """An image's modality, region and view, and the concepts chosen for it."""
+
     facets: dict[Facet, Concept]
     concepts: tuple[Concept, ...]
 
 
 def best_expected_f1(probabilities: Floats) -> list[int]:
     """The likeliest labels, as many as maximise the expected F1."""
-    ranked = np.argsort(-probabilities, kind="stable")[:_MOST_CONCEPTS]
+    ranked = np.argsort(-probabilities, kind="stable")[:_MAX_CONCEPTS]
     expected = np.cumsum(probabilities[ranked]) / (np.arange(1, len(ranked) + 1) + probabilities.sum())
     # An empty answer scores only if the truth is empty too.
     if not ranked.size or (np.prod(1 - probabilities) > 0.5 and probabilities.max() < 0.25):
@@ -36,12 +60,12 @@ def best_expected_f1(probabilities: Floats) -> list[int]:
 
 
 class ConceptChooser:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._labels = list(vocabulary.names.items())
-        self._is_facet = np.array([is_facet(cui) for cui in vocabulary.names], bool)
+    def __init__(self, concepts: ConceptSet) -> None:
+        self._concepts = concepts
+        self._labels = list(concepts.names.items())
+        self._is_facet = np.array([is_facet(cui) for cui in concepts.names], bool)
         self._fits_volume = self._is_facet | np.array([is_anatomy(name) for _, name in self._labels], bool)
-        self.columns = {cui: column for column, cui in enumerate(vocabulary.names)}
+        self.columns = {cui: column for column, cui in enumerate(concepts.names)}
         self._facet_columns = {
             facet: {column: value for cui, column in self.columns.items() if (value := facet_value(cui, facet))}
             for facet in FACETS
@@ -49,10 +73,10 @@ class ConceptChooser:
         self._projections = [self.columns[cui] for cui in (AP, PA) if cui in self.columns]
 
     def probabilities(self, logits: Floats) -> Floats:
-        facets, others = self._vocabulary.facet_scaling, self._vocabulary.other_scaling
+        facets, others = self._concepts.facet_scaling, self._concepts.other_scaling
         return np.where(self._is_facet, calibrated(logits, facets), calibrated(logits, others))
 
-    def describe(self, logits: Floats, impression: Impression, acquisition: Acquisition) -> Description:
+    def describe(self, logits: Floats, class_scores: ClassScores, acquisition: Acquisition) -> Description:
         """From the logits of each frame. What the header says beats what the model guesses."""
         probabilities = self.probabilities(logits).mean(axis=0)
         if acquisition.is_volume:
@@ -63,6 +87,8 @@ class ConceptChooser:
         for facet, values in self._facet_columns.items():
             # An image has one modality, region and view: only the stated or the likeliest stays in the running.
             kept = stated.get(facet) or values.get(max(values, key=probabilities.__getitem__, default=-1))
+            if facet == "view" and acquisition.has_other_view:
+                kept = None
             probabilities[[column for column, value in values.items() if value != kept]] = 0
             if stated.get(facet) in self.columns:
                 probabilities[self.columns[stated[facet]]] = 1
@@ -70,12 +96,14 @@ class ConceptChooser:
             Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
             for index in self._choose(probabilities)
         ]
-        facets = _facets(chosen, impression, stated)
+        facets = _facets(chosen, class_scores, stated)
+        if acquisition.has_other_view:
+            facets.pop("view", None)  # A decubitus or oblique film is none of the views that the model knows.
         # A collection's convention may leave a facet out, as ROCOv2 does the region of a CT. Figures keep to that
         # convention, so that they score against it; an image from a scanner gets them all.
         if acquisition.modality or acquisition.is_volume or not self._labels:
             chosen += [value for facet, value in facets.items() if not any(facet_value(c.cui, facet) for c in chosen)]
-        if "region" not in facets and (guess := likeliest(impression, "region")) and guess[1] >= _LEAST_HEDGED_REGION:
+        if "region" not in facets and (guess := likeliest(class_scores, "region")) and guess[1] >= _MIN_HEDGED_REGION:
             facets["region"] = Concept(cui=guess[0], name=FACET_NAMES[guess[0]], probability=rounded(guess[1]))
         return Description(facets, tuple(chosen))
 
@@ -84,22 +112,22 @@ class ConceptChooser:
             if probabilities.argmax() == len(probabilities) - 1:
                 return []
             probabilities = probabilities[:-1]
-        if not self._vocabulary.thresholds:
+        if not self._concepts.thresholds:
             return best_expected_f1(probabilities)
-        ranked = np.argsort(-probabilities, kind="stable")[:_MOST_CONCEPTS].tolist()
-        return [label for label in ranked if probabilities[label] >= self._vocabulary.thresholds[label]]
+        ranked = np.argsort(-probabilities, kind="stable")[:_MAX_CONCEPTS].tolist()
+        return [label for label in ranked if probabilities[label] >= self._concepts.thresholds[label]]
 
 
-def _facets(chosen: Sequence[Concept], impression: Impression, stated: dict[Facet, str]) -> dict[Facet, Concept]:
+def _facets(chosen: Sequence[Concept], class_scores: ClassScores, stated: dict[Facet, str]) -> dict[Facet, Concept]:
     facets: dict[Facet, Concept] = {}
     for facet in FACETS:
         named = [(value, concept.probability) for concept in chosen if (value := facet_value(concept.cui, facet))]
-        guess = likeliest(impression, facet, facets["modality"].cui if facets else None)
+        guess = likeliest(class_scores, facet, facets["modality"].cui if facets else None)
         if facet in stated:
             cui, probability = stated[facet], 1.0
         elif named:
             cui, probability = named[0]
-        elif guess and (facet == "modality" or guess[1] >= _LEAST_FACET):
+        elif guess and (facet == "modality" or guess[1] >= _MIN_FACET):
             cui, probability = guess
         else:
             continue
@@ -109,3 +137,23 @@ def _facets(chosen: Sequence[Concept], impression: Impression, stated: dict[Face
 
 def rounded(probability: float) -> float:
     return round(float(probability), 4)
+
+
+def merged_concepts(descriptions: Sequence[Description]) -> list[Concept]:
+    """The concepts of all series of a study, likeliest first. Only a header can add a second modality."""
+    lead = descriptions[0].facets["modality"].cui
+    agreeing = [d for d in descriptions if d.facets["modality"].cui == lead or d.facets["modality"].probability == 1]
+    ranked = sorted((concept for d in agreeing for concept in d.concepts), key=lambda concept: -concept.probability)
+    merged: dict[str, Concept] = {}
+    for concept in ranked:
+        merged.setdefault(concept.cui, concept)
+    return list(merged.values())
+
+
+def without_denied(
+    concepts: Sequence[Concept], findings: Sequence[Finding], vocabulary: Vocabulary
+) -> tuple[Concept, ...]:
+    """Leave out the concepts that would contradict an absent finding."""
+    absent = (finding for finding in findings if finding.state == "absent")
+    denied = {cui for finding in absent for cui in (finding.cui, *vocabulary[finding.name].related_cuis)}
+    return tuple(concept for concept in concepts if concept.cui not in denied)

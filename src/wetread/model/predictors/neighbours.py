@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from wetread.domain import BundleError, Floats
 
+NEIGHBOURS_FILE = "neighbours.safetensors"
 _SHARPNESS = 10
 
 
 class Records(msgspec.Struct):
     concepts: list[list[int]]
-    """Each image's places in the vocabulary."""
+    """For each image, the indices of its concepts."""
     texts: list[str]
     are_reports: list[bool]
 
@@ -56,16 +57,16 @@ class Neighbours:
     def votes(self, features: Floats, count: int, concepts: int) -> Floats:
         """The share of each image's nearest neighbours that have each concept. Nearer ones count for more."""
         shares = np.zeros((len(features), concepts))
-        for share, likeness in zip(shares, self._likeness(features, self._has_concepts), strict=True):
-            nearest = np.argsort(-likeness)[:count]
-            weights = np.exp(_SHARPNESS * likeness[nearest])
+        for share, similarity in zip(shares, self._similarity(features, self._has_concepts), strict=True):
+            nearest = np.argsort(-similarity)[:count]
+            weights = np.exp(_SHARPNESS * similarity[nearest])
             for row, weight in zip(nearest, weights / weights.sum(), strict=True):
                 share[self._records.concepts[row]] += weight
         return shares
 
     def text(self, features: Floats, kind: str) -> str | None:
         among = self._written[kind]
-        return self._records.texts[self._likeness(features[None], among).argmax()] if among.any() else None
+        return self._records.texts[self._similarity(features[None], among).argmax()] if among.any() else None
 
-    def _likeness(self, features: Floats, among: NDArray[np.bool_]) -> Floats:
+    def _similarity(self, features: Floats, among: NDArray[np.bool_]) -> Floats:
         return np.where(among, unit((features - self._mean) / self._scale) @ self._vectors.T, -2)

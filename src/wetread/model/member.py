@@ -1,0 +1,100 @@
+"""One bundle's parts, loaded. A model is one member, or an ensemble of several."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wetread.domain import Finding, Floats, OperatingPoint
+from wetread.model.bundle import Bundle
+from wetread.model.classifier import Hanger, ImageClassifier
+from wetread.model.deciding import FindingDecider
+from wetread.model.encoder import EncoderInfo, EncoderPool
+from wetread.model.part import LoadContext
+from wetread.model.predictors.base import Prediction, Predictor, combined
+from wetread.model.predictors.concept_heads import ConceptHeads
+from wetread.model.series import Films, Series
+from wetread.model.writing.base import Writer
+from wetread.model.writing.drafter import Drafter
+
+
+@dataclass(frozen=True)
+class StudyPrediction:
+    """What one member predicts for a study."""
+
+    member: "Member"
+    films: Films
+    predictions: Mapping[str, Sequence[Prediction]]
+    """By view, one for each of `films`."""
+
+    def scores(self, view: str) -> Floats:
+        """Uncalibrated logits of (images in this view, the member's findings)."""
+        rows = [self.member.score_vector(prediction) for prediction in self.predictions.get(view, ())]
+        return np.reshape(rows, (len(rows), len(self.member.finding_names)))
+
+    def strongest(self, finding: str) -> tuple[str, Series, Prediction]:
+        """The view, image and prediction that speak most for a finding. Readers look at the frontal film first."""
+        view = next(iter(self.films))
+        pairs = zip(self.films[view], self.predictions[view], strict=True)
+        return view, *max(pairs, key=lambda pair: pair[1].scores.get(finding, 0.0))
+
+    def decide(self, operating_point: OperatingPoint, *, may_deny: bool) -> tuple[Finding, ...]:
+        frontal, lateral = self.scores("frontal"), self.scores("lateral")
+        return self.member.decider.decide(frontal, lateral, operating_point, may_deny=may_deny)
+
+
+class Member:
+    def __init__(self, bundle: Bundle, pool: EncoderPool | None = None) -> None:
+        pool = pool or EncoderPool()
+        self.bundle, self.manifest = bundle, bundle.manifest
+        self.vocabulary = self.manifest.load_vocabulary()
+        self.encoders = {
+            info.id: pool.get(bundle.files[info.graph_file], info) for info in self.manifest.parts_of(EncoderInfo)
+        }
+        self.parts: dict[str, object] = {}
+        context = LoadContext(self.encoders, self.vocabulary, pool.device, self.parts)
+        for name, part in bundle.parts.items():
+            self.parts[name] = part.settings.load(part, context)
+
+        loaded = self.parts.values()
+        self.classifier = next(part for part in loaded if isinstance(part, ImageClassifier))
+        self.concepts = next(part for part in loaded if isinstance(part, ConceptHeads))
+        self.hangers = [part for part in loaded if isinstance(part, Hanger)]
+        self.predictors = [part for part in loaded if isinstance(part, Predictor)]
+        self.drafter = Drafter([part for part in loaded if isinstance(part, Writer)])
+        self.finding_names = list(self.manifest.findings.rules)
+        self.decider = FindingDecider(self.manifest.findings.rules, self.vocabulary)
+        self.detail = max(encoder.detail for encoder in self.encoders.values())
+        """The shortest side, in pixels, at which images must be decoded for it."""
+
+    def classify(self, series: Series) -> Series:
+        """Return the series with its class scores, hung the right way if the bundle has a part for that."""
+        series = self.classifier.classify(series)
+        for hanger in self.hangers:
+            hung = hanger.hang(series)
+            series = hung if hung.images is series.images else self.classifier.classify(hung)
+        return series
+
+    def view_of(self, series: Series) -> str | None:
+        """The view as which an image is judged, or None if the member has no findings for it."""
+        return self.manifest.findings.view_of(series.class_scores, series.acquisition)
+
+    def predict(self, series: Series, view: str) -> Prediction:
+        return combined(predictor.predict(series, view) for predictor in self.predictors)
+
+    def predict_study(self, accepted: Sequence[Series]) -> StudyPrediction | None:
+        """Predict for each image that the member can judge. None if there is none."""
+        films = defaultdict(list)
+        for series in accepted:
+            if view := self.view_of(series):
+                films[view].append(series)
+        if not films:
+            return None
+        in_order = dict(sorted(films.items()))
+        predictions = {view: [self.predict(series, view) for series in group] for view, group in in_order.items()}
+        return StudyPrediction(self, in_order, predictions)
+
+    def score_vector(self, prediction: Prediction) -> Floats:
+        """A prediction's scores, in the order of `finding_names`."""
+        return np.array([prediction.scores.get(name, 0.0) for name in self.finding_names], np.float32)

@@ -1,0 +1,77 @@
+"""The steps of reading one study, in order: classify, predict, calibrate and decide, write and check, explain."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wetread.domain import Reading, Study
+from wetread.model import evidence, screening, technique
+from wetread.model.concept_choice import merged_concepts, without_denied
+from wetread.model.conclusion import conclude
+from wetread.model.ensemble import ConceptPool
+from wetread.model.member import Member
+from wetread.model.options import Options
+from wetread.model.series import Series
+from wetread.model.writing.base import WriterInputs
+from wetread.model.writing.caption import Subject
+
+
+def read_study(
+    study: Study, members: Sequence[Member], concept_pool: ConceptPool, options: Options
+) -> tuple[Reading, Series | None]:
+    """Return a study's reading, and the series that stands for the study. The first member classifies and writes."""
+    lead = members[0]
+
+    # Classify.
+    study, accepted = screening.classified(study, lead)
+    if not accepted:
+        return screening.unread(study), None
+
+    # Predict.
+    descriptions = {series: concept_pool.describe(series) for series in accepted}
+    predictions = [prediction for member in members if (prediction := member.predict_study(accepted))]
+
+    # Calibrate and decide.
+    note = technique.note_for(study, members, predictions, descriptions)
+    grounds, measurements = conclude(predictions, options.operating_point, limited=bool(note))
+    findings, vocabulary = tuple(grounds.findings.values()), grounds.vocabulary
+    concepts = without_denied(merged_concepts(list(descriptions.values())), findings, vocabulary)
+
+    # Write, and check the text.
+    main, report = descriptions[accepted[0]], None
+    inputs = WriterInputs(predictions[0].films if predictions else {"frontal": accepted[:1]})
+    subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds)
+    caption = lead.drafter.caption(inputs, subject, raw=options.raw)
+    if findings:
+        clinical = options.clinical.over(study.clinical)
+        report = lead.drafter.report(
+            inputs, grounds, template=options.template, clinical=clinical, technique=note, raw=options.raw
+        )
+
+    reading = Reading(
+        id=study.id,
+        files=study.files,
+        status="read",
+        modality=main.facets["modality"],
+        region=main.facets.get("region"),
+        view=main.facets.get("view"),
+        priority=grounds.priority,
+        concepts=concepts,
+        findings=findings,
+        measurements=measurements,
+        caption=" ".join(sentence.text for sentence in caption),
+        caption_sentences=tuple(caption),
+        report=report,
+        technique=note,
+        frames=tuple(image.source for series in accepted for image in series.images),
+        skipped=study.skipped,
+    )
+
+    # Explain.
+    if options.explain:
+        reading = replace(
+            reading,
+            findings=evidence.explained_findings(findings, predictions, vocabulary),
+            concepts=evidence.explained_concepts(concepts, accepted, members),
+            outlines=evidence.outlines(predictions),
+        )
+    return reading, accepted[0]

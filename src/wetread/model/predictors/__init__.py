@@ -1,0 +1,1 @@
+"""The parts that score concepts and findings."""

@@ -1,0 +1,139 @@
+"""The neural writer, as two graphs: `start` looks at the study once, and `step` gives each next token."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Protocol, runtime_checkable
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from wetread.calibration import sigmoid
+from wetread.domain import BundleError, Floats
+from wetread.model.encoder import Encoder, EncoderOutput
+from wetread.model.part import LoadContext, Part, PartId, PartSettings
+from wetread.model.predictors.finding_heads import VIEWS
+from wetread.model.runtime import run, session
+from wetread.model.series import Series
+from wetread.model.writing.base import Proposal, Writer, WriterInputs
+from wetread.model.writing.caption import Subject
+from wetread.model.writing.decoding import State, Step, decode
+from wetread.model.writing.grounds import Grounds
+from wetread.model.writing.wording import as_sentence
+
+START_FILE, STEP_FILE = "writer-start.onnx", "writer-step.onnx"
+
+
+class NeuralInfo(Struct, frozen=True, kw_only=True):
+    kind: str
+    writes: Literal["reports", "captions"]
+    tokens: list[str]
+    """A token that starts a word starts with a space."""
+    views: Literal[1, 2]
+    grid: Annotated[int, Meta(ge=1, le=32)]
+    beam: Annotated[int, Meta(ge=1, le=32)]
+    longest: Annotated[int, Meta(ge=1, le=1024)]
+
+
+@runtime_checkable
+class Tagger(Protocol):
+    def tag_logits(self, series: Series) -> Floats: ...
+
+
+class NeuralWriterSettings(PartSettings, frozen=True, kw_only=True, tag="neural-writer"):
+    id: PartId = "neural-writer"
+    encoder: PartId
+    taggers: list[PartId]
+    """The parts whose uncalibrated probabilities it is given beside the image."""
+    network: NeuralInfo
+
+    def file_names(self) -> tuple[str, ...]:
+        return START_FILE, STEP_FILE
+
+    def encoder_ids(self) -> tuple[str, ...]:
+        return (self.encoder,)
+
+    def load(self, part: Part, context: LoadContext) -> "NeuralWriter":
+        taggers = [tagger for name in self.taggers if isinstance(tagger := context.loaded.get(name), Tagger)]
+        if len(taggers) < len(self.taggers):
+            raise BundleError("the bundle is damaged: its neural writer names a part that it does not have")
+        decoder = TextDecoder(part.files[START_FILE], part.files[STEP_FILE], self.network)
+        return NeuralWriter(decoder, context.encoders[self.encoder], taggers)
+
+
+class TextDecoder:
+    """Runs the two graphs."""
+
+    def __init__(self, start: bytes, step: bytes, info: NeuralInfo) -> None:
+        self.info = info
+        self._start, self._step = session(start, "writer"), session(step, "writer")
+        self._start_inputs = {part.name for part in self._start.get_inputs()}
+        self._start_outputs = [part.name for part in self._start.get_outputs()]
+        self._step_inputs = {part.name for part in self._step.get_inputs()}
+        self._step_outputs = [part.name for part in self._step.get_outputs()]
+        self._state_names = [name for name in self._start_outputs if name.startswith("state")]
+
+    def write(self, image_tokens: Floats, tags: Floats) -> str:
+        """Write from image tokens of (views, tokens, channels), and the probability of each concept and finding."""
+        sentences = decode(*self.start(image_tokens, tags), beam=self.info.beam, longest=self.info.longest)
+        return text_of(sentences, self.info.tokens)
+
+    def start(self, image_tokens: Floats, tags: Floats) -> tuple[Step, State]:
+        # These are the names that the graphs of released bundles give their inputs.
+        given = {"sights": image_tokens[None].astype(np.float32), "tags": tags[None].astype(np.float32)}
+        outputs = run(self._start, self._start_outputs, {name: given.get(name) for name in self._start_inputs})
+        feed = dict(zip(self._start_outputs, outputs, strict=True))
+        state = [feed[name] for name in self._state_names]
+        feed = {name: value for name, value in feed.items() if name in self._step_inputs}
+
+        def step(tokens: NDArray[np.int64], state: State) -> tuple[Floats, State]:
+            feed.update(zip(self._state_names, state, strict=True), tokens=tokens)
+            log_probabilities, *new_state = run(self._step, self._step_outputs, feed)
+            return log_probabilities, new_state
+
+        return step, state
+
+
+class NeuralWriter(Writer):
+    def __init__(self, decoder: TextDecoder, encoder: Encoder, taggers: Sequence[Tagger]) -> None:
+        self._decoder, self._encoder, self._taggers = decoder, encoder, taggers
+
+    def propose_report(self, inputs: WriterInputs, grounds: Grounds) -> Proposal:
+        return self._write(inputs) if self._decoder.info.writes == "reports" else None
+
+    def propose_caption(self, inputs: WriterInputs, subject: Subject) -> Proposal:
+        return self._write(inputs) if self._decoder.info.writes == "captions" else None
+
+    def _write(self, inputs: WriterInputs) -> str:
+        info = self._decoder.info
+        by_view = {
+            view: image_tokens(group[0].encoded(self._encoder)[0], info.grid) for view, group in inputs.films.items()
+        }
+        # A missing view is filled by the other.
+        tokens = np.stack([by_view.get(view, next(iter(by_view.values()))) for view in VIEWS[: info.views]])
+        tags = sigmoid(np.hstack([tagger.tag_logits(inputs.first) for tagger in self._taggers]))
+        return self._decoder.write(tokens, tags)
+
+
+def image_tokens(output: EncoderOutput, grid: int) -> Floats:
+    """An image's pooled features, then the cells of its feature map pooled to `grid` by `grid`.
+
+    A transformer's features are twice as wide as its cells. Their first half is kept.
+    """
+    return np.vstack([output.features[: len(output.feature_map)], pooled_cells(output.feature_map, grid)])
+
+
+def pooled_cells(feature_map: Floats, side: int) -> Floats:
+    """Adaptive average pooling, from (channels, rows, columns) to (side * side, channels)."""
+
+    def cells(count: int) -> Floats:
+        inside = [[i * count // side <= j < -(-(i + 1) * count // side) for j in range(count)] for i in range(side)]
+        return np.asarray(inside / np.sum(inside, axis=1, keepdims=True), np.float32)
+
+    pooling = np.kron(cells(feature_map.shape[1]), cells(feature_map.shape[2]))
+    pooled: Floats = np.einsum("pr,cr->pc", pooling, feature_map.reshape(len(feature_map), -1))
+    return pooled
+
+
+def text_of(sentences: Sequence[Sequence[int]], tokens: Sequence[str]) -> str:
+    written = ("".join(tokens[token] for token in sentence).strip(" ,") for sentence in sentences)
+    return " ".join(as_sentence(words) for words in written if words)
