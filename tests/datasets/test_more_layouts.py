@@ -122,3 +122,61 @@ def test_caption_pairs_as_peir_is_shared(tmp_path):
         picture(tmp_path / "peir_gross_images" / name)
     cases = load_collection(tmp_path).cases
     assert ([case.text for case in cases], cases[0].split) == (list(captions.values()), "test")
+
+
+@pytest.mark.parametrize(
+    ("child", "parent"),
+    [("cardiomegaly", "enlarged_cardiomediastinum"), ("edema", "lung_opacity"), ("pneumonia", "consolidation")],
+)
+def test_an_empty_chexpert_parent_is_no_negative_beside_a_positive_child(tmp_path, child, parent):
+    assert parent not in chexpert_findings(Row(tmp_path, 2, {child: "1.0"}))
+    assert chexpert_findings(Row(tmp_path, 2, {child: "0.0"}))[parent] is False
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_chexpert_under_another_labeller_keeps_its_patients(tmp_path, named):
+    film = picture(tmp_path / "train/patient00007/study1/view1_frontal.jpg").relative_to(tmp_path)
+    for name in ("train_cheXbert.csv", "train_visualCheXbert.csv"):
+        (tmp_path / name).write_text(f"Path,Age,{LABELS}\n{film},68,{STATES}")
+    collection = load_collection(tmp_path / "train_cheXbert.csv" if named else tmp_path)
+    assert [(case.group, case.age) for case in collection.cases] == [("chexpert:patient00007", 68)]
+    assert not collection.dropped
+
+
+def test_mimic_cxr_in_both_editions_and_without_headings(mimic):
+    (dicom_copy := mimic / "dicom/files/aa-1.dcm").parent.mkdir(parents=True)
+    dicom_copy.write_bytes(b"another edition")
+    report = (
+        " FINAL ADDENDUM\n Also a nodule.\n ____________\n WET READ: ___ 9:14 PM\n Maybe pneumonia.\n ____________\n"
+        "   FINAL REPORT\n PORTABLE CHEST\n \n Lungs are\n clear."
+    )
+    (mimic / "files/p10/p101/s501.txt").write_text(report)
+    (case,) = load_collection(mimic).cases
+    assert (case.text, case.addendum, case.images[0].path.suffix) == ("Lungs are clear.", "Also a nodule.", ".jpg")
+
+
+@pytest.mark.parametrize(
+    ("label", "finding", "state"),
+    [
+        ("interstitial pattern", "lung_opacity", True),
+        ("ground glass pattern", "infiltration", True),
+        ("empyema", "pleural_effusion", True),
+        ("loculated fissural effusion", "pleural_effusion", True),
+        ("pericardial effusion", "pleural_effusion", False),
+        ("costophrenic angle blunting", "pleural_effusion", None),
+        ("aortic button enlargement", "aortic_change", True),
+    ],
+)
+def test_padchests_narrower_and_related_labels_are_no_negatives(tmp_path, label, finding, state):
+    rows = [("ImageID", "StudyID", "PatientID", "Labels"), (picture(tmp_path / "a.png").name, 1, 1, f"['{label}']")]
+    write_csv(tmp_path / "PADCHEST_chest_x_ray_images_labels.csv", rows)
+    assert load_collection(tmp_path).cases[0].findings.get(finding) is state
+
+
+def test_imageclefs_development_set_is_split_by_id(tmp_path):
+    names = ["Caption_2026_train_1", "Caption_2026_valid_1"]
+    write_csv(tmp_path / "dev_caption/captions.csv", [("ID", "Caption"), *((name, "A CT.") for name in names)])
+    for name in names:
+        picture(tmp_path / f"dev_caption/images/{name}.jpg")
+    collection = load_collection(tmp_path)
+    assert [case.split == "valid" for case in collection.cases] == [False, True]
