@@ -13,31 +13,53 @@ from wetread.domain import Patient
 from wetread.imaging.identity import patient_conflict
 from wetread.imaging.sources import Source, identify
 from wetread.storage.folders import walk_files
+from wetread.system.parallel import usual_workers
+from wetread.system.progress import Progress
 
 if TYPE_CHECKING:
     from wetread.imaging.dicom.header import Header
 
 _PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".nii", ".gz"})
+_MIN_FILES_FOR_PROCESSES = 2000
 _PLACEHOLDER = re.compile(r"(anon[a-z]*+|unknown|none|null|n/?a|no_?id|patient|removed|redacted|[\W_0x])*+", re.I)
 
 
 class Headers:
     """Reads each file's header once, however many layouts and checks ask for it."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress | None = None) -> None:
         self._sources: dict[Path, Source] = {}
+        self._progress = progress or Progress(quiet=True)
+
+    def read_ahead(self, files: Iterable[Path]) -> None:
+        """Read many headers on every core. pydicom parses in Python, so threads would gain nothing."""
+        unread = [file for file in files if file not in self._sources and not _is_picture(file)]
+        if len(unread) < _MIN_FILES_FOR_PROCESSES:
+            return
+        # Unlike multiprocessing, joblib does not run the caller's script again in each worker.
+        from joblib import Parallel, delayed
+
+        work = (delayed(identify)(file, str(file)) for file in unread)
+        sources = Parallel(usual_workers(), return_as="generator", batch_size=200, max_nbytes=None)(work)
+        self._sources |= zip(unread, self._progress.track(sources, len(unread), "Reading headers"), strict=True)
 
     def source(self, path: Path) -> Source:
         if path not in self._sources:
-            # Opening every picture of a large published collection would only show that it has no header.
-            is_picture = path.suffix.lower() in _PICTURE_SUFFIXES
-            self._sources[path] = Source(str(path), path, "picture") if is_picture else identify(path, str(path))
+            self._sources[path] = Source(str(path), path, "picture") if _is_picture(path) else identify(path, str(path))
         return self._sources[path]
 
     def sources(self, path: Path) -> list[Source]:
-        """Return the source of a file, or of each file in a folder."""
-        is_folder = path.suffix.lower() not in _PICTURE_SUFFIXES and path not in self._sources and path.is_dir()
-        return [self.source(file) for file in (walk_files(path) if is_folder else [path])]
+        return [self.source(file) for file in self.files(path)]
+
+    def files(self, path: Path) -> Iterable[Path]:
+        """Return the file itself, or each file in a folder."""
+        is_folder = not _is_picture(path) and path not in self._sources and path.is_dir()
+        return walk_files(path) if is_folder else [path]
+
+
+def _is_picture(path: Path) -> bool:
+    """Go by the name: to open every picture of a large collection would only show that it has no header."""
+    return path.suffix.lower() in _PICTURE_SUFFIXES
 
 
 def image_headers(sources: Iterable[Source]) -> list["Header"]:
@@ -56,6 +78,7 @@ def patient_key(patient: Patient) -> str:
 
 def apply_headers(collection: Collection, headers: Headers) -> None:
     """Drop each case whose files are of several patients, and complete the others from their headers."""
+    headers.read_ahead(file for case in collection.cases for image in case.images for file in headers.files(image.path))
     kept: list[tuple[Case, str]] = []
     for case in collection.cases:
         sources = [source for image in case.images for source in headers.sources(image.path)]

@@ -50,13 +50,15 @@ class Inventory:
 
     def image_files(self) -> list[Path]:
         """Return every image: those named as one, and DICOM files under any other name."""
-        sources = (self._headers.source(path) for path in self._others if not _NOT_AN_IMAGE.fullmatch(path.name))
-        unnamed = [Path(source.name) for source in sources if _is_image(source)]
+        unknown = [path for path in self._others if not _NOT_AN_IMAGE.fullmatch(path.name)]
+        self._headers.read_ahead(unknown)
+        unnamed = [path for path in unknown if _is_image(self._headers.source(path))]
         return sorted([*(path for paths in self.images.values() for path in paths), *unnamed], key=str)
 
     def image_sources(self) -> list[Source]:
         """Return every image with its header. DICOM objects without pixels are left out; damaged files are not."""
-        return list(filter(_is_image, map(self._headers.source, self.image_files())))
+        self._headers.read_ahead(files := self.image_files())
+        return list(filter(_is_image, map(self._headers.source, files)))
 
     def has_dicom(self) -> bool:
         return any(source.header for source in self.image_sources())

@@ -13,16 +13,19 @@ from wetread.datasets.splits import complete_splits
 from wetread.datasets.text_labels import label_from_text
 from wetread.domain import CollectionError
 from wetread.language.labeller import Labeller
+from wetread.system.progress import Progress
 from wetread.vocabulary import Vocabulary, chest, load_vocabulary
 
 
-def load_collection(source: TableSource, options: LoadOptions | None = None) -> Collection:
+def load_collection(
+    source: TableSource, options: LoadOptions | None = None, progress: Progress | None = None
+) -> Collection:
     """Load the collection in a folder, a table or a DataFrame's records, with every case in a split."""
     options = options or LoadOptions()
     if isinstance(source, Path) and not source.exists():
         raise CollectionError(f"{source}: no such file or folder")
     vocabulary = chest() if options.vocabulary is None else load_vocabulary(options.vocabulary)
-    headers = Headers()
+    headers = Headers(progress)
     collection = Recogniser(options.columns, _with_phrases(vocabulary, options), headers).collection(source)
     apply_headers(collection, headers)
     if options.vocabulary is None and shows_another_region(collection, vocabulary):

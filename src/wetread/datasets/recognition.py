@@ -100,7 +100,7 @@ class Recogniser:
             return _one_table_per_split(inventory, labelled)
         nested = [file for file in files if file.parent != folder][:_MAX_NESTED_TABLES]
         found = self._joined_or_published(tables, inventory, nested)
-        return found or (_one_table_per_split(inventory, listed) if listed else None)
+        return found or (_one_table_per_split(inventory, listed) if listed and not self._unjoined else None)
 
     def _joined_or_published(
         self, tables: Mapping[Path, Table], inventory: Inventory, nested: Sequence[Path] = ()
@@ -113,6 +113,8 @@ class Recogniser:
         published = None if self._columns else _first(_PUBLISHED_LAYOUTS, inventory)
         if published and published.cases:
             return published
+        if self._unjoined:
+            return None
         # A column headed ID may hold accession numbers too.
         by_id = {}
         for file in [file for file in self._tried if isinstance(file, Path) and file.parent == inventory.root]:

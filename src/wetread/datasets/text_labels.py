@@ -51,7 +51,9 @@ def _describes_images(text: str, labels: Labels) -> bool:
 def _with_findings(case: Case, labels: Labels, labeller: Labeller) -> Case:
     positive = labels.positive_findings
     qualifiers = {
-        mention.name: Qualifiers(side=mention.side, severity=mention.severity)
+        mention.name: Qualifiers(
+            side=mention.side, zone=mention.zone, severity=mention.severity, kinds=frozenset(mention.kinds)
+        )
         for mention in labels.findings
         if mention.name in positive
     }
