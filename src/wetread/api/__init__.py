@@ -2,7 +2,8 @@
 
 from wetread.api.calibrating import calibrate
 from wetread.api.exporting import pseudonym, table, write
-from wetread.api.labelling import label
+from wetread.api.inspecting import inspect
+from wetread.api.labelling import label, label_to
 from wetread.api.models import load
 from wetread.api.previewing import preview
 from wetread.api.reading import embed, read, read_to
@@ -17,7 +18,9 @@ __all__ = [
     "embed",
     "evaluate",
     "index",
+    "inspect",
     "label",
+    "label_to",
     "load",
     "load_index",
     "preview",

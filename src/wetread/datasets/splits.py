@@ -6,7 +6,7 @@ and an encoder's validation set is also that of every head that is later fitted 
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -82,11 +82,13 @@ def seen_patients(files: Iterable[Path], *, has_pictures: bool) -> SeenPatients:
     return seen
 
 
-def save_splits(collections: Iterable[Collection], path: Path, inherited: Iterable[Path] = ()) -> None:
+def save_splits(
+    collections: Iterable[Collection], path: Path, inherited: Iterable[Path] = (), pseudonym: Callable[[str], str] = str
+) -> None:
     """Write each case's split, for its owner alone, after the rows of the `inherited` splits files."""
     rows = _saved_rows(inherited)
     rows += [
-        (case.id, case.group, case.split or "", str(int(is_held_back(case))))
+        (pseudonym(case.id), pseudonym(case.group), case.split or "", str(int(is_held_back(case))))
         for collection in collections
         for case in collection.cases
     ]

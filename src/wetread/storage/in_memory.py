@@ -1,9 +1,9 @@
 """Values that a notebook passes in place of a file: lists, generators, mappings, Series and DataFrames.
 
-pandas is never imported. Its objects are known by their attributes.
+pandas is no dependency, so its objects are known by their attributes.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,15 @@ def as_records(table: Any) -> Records | None:
     else:
         return None
     return Records([{str(key): "" if is_missing(cell) else cell for key, cell in row.items()} for row in rows], index)
+
+
+def data_frame(rows: Sequence[Mapping[str, Any]], index: Sequence[Hashable] | None = None) -> Any:
+    """Return rows as a pandas DataFrame."""
+    try:
+        import pandas
+    except ModuleNotFoundError as error:
+        raise UsageError("this needs pandas: pip install pandas") from error
+    return pandas.DataFrame(rows, index=None if index is None else pandas.Index(index))
 
 
 def indexed(values: Any, expected: str) -> list[tuple[Hashable, Any]]:
