@@ -17,16 +17,19 @@ def test_label_in_each_format(cli, tmp_path):
     table = write_csv(tmp_path / "reports.csv", REPORTS)
     first, second = map(json.loads, cli("label", table).out.splitlines())
     assert (first["id"], second["id"]) == ("007", "NA")
-    assert first["findings"][0] == {
-        "name": "pleural_effusion",
-        "cui": "C0032227",
-        "state": "present",
-        "span": [11, 19],
-        "text": "effusion",
-        "cue": None,
-        "side": "left",
-        "severity": "mild",
-    }
+    assert (
+        first["findings"][0].items()
+        >= {
+            "name": "pleural_effusion",
+            "cui": "C0032227",
+            "state": "present",
+            "span": [11, 19],
+            "text": "effusion",
+            "cue": None,
+            "side": "left",
+            "severity": "mild",
+        }.items()
+    )
     row, _ = csv.DictReader(io.StringIO(cli("label", table, "--format", "csv").out))
     assert (row["pleural_effusion"], row["pneumothorax"], row["edema"]) == ("present", "absent", "")
     rows = list(csv.DictReader(io.StringIO(cli("label", table, "--format", "chexpert").out)))

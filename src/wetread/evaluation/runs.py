@@ -60,21 +60,6 @@ def as_run(source: RunSource, split: str = "test") -> list[Item]:
     return _distinct([item_of(record, f"item {record['id']}") for record in records], "the run")
 
 
-def load_texts(path: Path) -> dict[str, str]:
-    """Reports by id: from any run file with text, from one text file, or from a folder of them."""
-    if path.is_dir():
-        files = [file for file in walk_files(path) if file.suffix.lower() == ".txt"]
-        texts = {file.relative_to(path).with_suffix("").as_posix(): read_text(file) for file in files}
-    elif path.suffix.lower() == ".txt":
-        texts = {path.stem: read_text(path)}
-    else:
-        items = [item for item in load_run(path, None) if item.has_text]
-        texts = {item.id: "\n\n".join(filter(None, (item.text(prefer_report=True), item.impression))) for item in items}
-    if not texts:
-        raise TableError(f"{path}: found no reports; give a column headed Caption, Report or Findings, or .txt files")
-    return texts
-
-
 def companions(references: RunSource) -> tuple[Path | None, Path | None]:
     """The training reports and the manual concepts that are published in, or beside, a file of references."""
     if not isinstance(references, str | PathLike) or not (path := Path(references)).is_file():

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from wetread.datasets.reports import load_reports
 from wetread.domain import ConflictError, NotFoundError
-from wetread.evaluation.runs import load_texts
 from wetread.model.bundle import MANIFEST, load_bundle
 from wetread.model.reader import Model
 from wetread.serve.service import Service
@@ -33,7 +33,7 @@ class Rival:
             return cls(name)
         if (path / MANIFEST).is_file():
             return cls(path.resolve().name, model=Model(load_bundle(path)))
-        return cls(path.name, texts=load_texts(path))
+        return cls(path.name, texts=load_reports(path))
 
 
 class Blinded:
