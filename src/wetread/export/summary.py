@@ -67,11 +67,11 @@ def _labels(facts: Mapping[str, Any]) -> Iterator[str | Table]:
 
 def _problems(facts: Mapping[str, Any]) -> Iterator[str]:
     yield ""
-    yield f"Left out: {len(facts['dropped'])}"
+    yield f"Dropped rows: {len(facts['dropped'])}"
     by_reason = defaultdict(list)
     for row in facts["dropped"]:
         by_reason[row["reason"]].append(row["id"])
-    yield from (f"  {len(ids)}, {reason}: {_some(ids)}" for reason, ids in by_reason.items())
+    yield from (f"  {len(ids)}  {reason}: {_some(ids)}" for reason, ids in by_reason.items())
     if any(len(ids) > _EXAMPLES_SHOWN for ids in by_reason.values()):
         yield "  --json lists them all."
     if missing := facts["missing_images"]:
