@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from wetread.api import (
     calibrate,
+    check,
     compare,
     embed,
     evaluate,
@@ -47,6 +48,7 @@ __all__ = [
     "Vocabulary",
     "WetreadError",
     "calibrate",
+    "check",
     "compare",
     "embed",
     "evaluate",

@@ -1,6 +1,7 @@
 """The Python interface. Imports wait until a call needs them, so that `import wetread` costs next to nothing."""
 
 from wetread.api.calibrating import calibrate
+from wetread.api.checking import check
 from wetread.api.exporting import pseudonym, table, write
 from wetread.api.inspecting import inspect
 from wetread.api.labelling import label, label_to
@@ -14,6 +15,7 @@ from wetread.api.training import train
 
 __all__ = [
     "calibrate",
+    "check",
     "compare",
     "embed",
     "evaluate",

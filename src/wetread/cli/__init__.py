@@ -12,6 +12,7 @@ import typer
 
 from wetread.cli import (
     calibrate,
+    check,
     compare,
     evaluate,
     index,
@@ -39,6 +40,7 @@ for command in (
     recipes.recipes,
     compare.compare,
     calibrate.calibrate,
+    check.check,
     label.label,
     score.score,
     index.index,

@@ -34,13 +34,13 @@ def label_from_text(collection: Collection, labeller: Labeller, *, are_reports: 
         found = labels[text]
         if not are_reports:
             collection.cases[index] = replace(case, concepts=found.positive_cuis, labelled_from_text=True)
-        elif _describes_images(text, found):
+        elif describes_images(text, found):
             collection.cases[index] = _with_findings(case, found, labeller)
         collection.concept_names |= {concept.cui: concept.name for concept in found.concepts}
     collection.labelled_from_text = "findings" if are_reports else "concepts"
 
 
-def _describes_images(text: str, labels: Labels) -> bool:
+def describes_images(text: str, labels: Labels) -> bool:
     """Whether silence means absence. "Report to follow", "No change" and a history alone deny nothing."""
     if labels.findings:
         return True

@@ -47,16 +47,17 @@ def write_html(readings: Iterable[Reading], output: TextIO, locate: Locate = Pat
         others = sorted(set(reading.findings) - set(named), key=lambda finding: (-finding.probability, finding.name))
         labels: list[Finding | Concept] = [*named, *others, *reading.concepts]
         shown = len(named) if reading.findings else len(labels)
-        return {"reading": reading, "labels": labels, "shown": shown, "figures": figures(reading, labels, locate)}
+        drawn = figures(reading, [label.evidence for label in labels], locate)
+        return {"reading": reading, "labels": labels, "shown": shown, "figures": drawn}
 
     output.writelines(templates().get_template("readings.html").generate(studies=ordered_map(study, readings)))
 
 
-def figures(reading: Reading, labels: Sequence[Finding | Concept], locate: Locate) -> list[Figure]:
-    """Return each frame that has evidence for one of these labels, then a few of the other frames that were read."""
+def figures(reading: Reading, heat_maps: Sequence[Evidence | None], locate: Locate) -> list[Figure]:
+    """Return each frame that has one of these heat maps, then a few of the other frames that were read."""
     if not reading.context.shows_images:
         return []
-    evidence = [(number, label.evidence) for number, label in enumerate(labels) if label.evidence]
+    evidence = [(number, seen) for number, seen in enumerate(heat_maps) if seen]
     marked = dict.fromkeys((seen.file, seen.frame) for _, seen in evidence)
     places = list(marked | dict.fromkeys((frame.file, frame.frame) for frame in reading.frames))
     found = []

@@ -46,14 +46,14 @@ class Database:
         except (OSError, sqlite3.Error) as error:
             raise UsageError(f"cannot open {what} in {folder}: {getattr(error, 'strerror', None) or error}") from error
 
-    def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
-        """Run one statement and return all its rows."""
+    def rows(self, query: str, *values: Any, **named: Any) -> list[sqlite3.Row]:
+        """Run one statement, with positional or named parameters, and return all its rows."""
         with self._lock:
-            return self._connection.execute(query, values).fetchall()
+            return self._connection.execute(query, named or values).fetchall()
 
-    def row(self, query: str, *values: Any) -> sqlite3.Row | None:
+    def row(self, query: str, *values: Any, **named: Any) -> sqlite3.Row | None:
         """Run one statement and return its first row, if any."""
-        return next(iter(self.rows(query, *values)), None)
+        return next(iter(self.rows(query, *values, **named)), None)
 
     def each(self, query: str) -> Iterator[sqlite3.Row]:
         """Yield a query's rows one at a time. Other threads wait until the last is taken."""

@@ -22,7 +22,7 @@ _HEAD_BYTES = 4096
 _HTML = rb"<!doctype html>.*<title>[^<]*wetread"
 _SIGNATURES = {
     "read": rb'\{"id": "[^\n]*", "files": \[|id,status,reason,cuis,|[^\n]*\n.*  (Read from|Files) +\S|' + _HTML,
-    "check": rb'\{"id": "[^\n]*"disagreements": |' + _HTML,
+    "check": rb'\{"id": "[^\n]*"disagreements": |id,score,missed,|[^\n]*\(score \d\.\d\d\)\n  |' + _HTML,
     "label": rb'\{"id":"[^\n]*","findings":\[|ID,CUIs,Denied CUIs,',
     "eval": _HTML,
     "score": _HTML,

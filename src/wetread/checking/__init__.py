@@ -1,0 +1,1 @@
+"""A second read: finding the studies whose images and report disagree."""
