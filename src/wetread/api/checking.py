@@ -72,7 +72,6 @@ def check(
     from wetread.checking.results import Checks
     from wetread.checking.second_read import Ranked, counts_of, explained, rank
     from wetread.language.labeller import Labeller
-    from wetread.model.contexts import context_of
     from wetread.storage.outputs import check_output, results_to
     from wetread.storage.pseudonyms import Pseudonyms
     from wetread.system.progress import Progress
@@ -87,10 +86,9 @@ def check(
     check_output(path, "check", [*named, *options.files])
     pseudonyms = Pseudonyms() if deidentify else None
     loaded = as_model(model, device)
-    context = context_of(loaded)
-    if not context.findings or context.vocabulary is None:
+    if not loaded.finding_names:
         raise UsageError("this model has no findings, so it cannot check a report")
-    known = load_vocabulary(options.vocabulary or context.vocabulary).with_findings(context.findings)
+    known = load_vocabulary(options.vocabulary or loaded.vocabulary).with_findings(loaded.finding_names)
     left_out: Counter[str] = Counter()
     pairs = _pairs(data, reports, split, replace(options, vocabulary=known), left_out)
 

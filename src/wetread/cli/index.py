@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-import wetread.api
+import wetread
 from wetread.cli.options import Device, Engine, ModelFolder, Sources
 from wetread.cli.output import say
 
@@ -18,7 +18,7 @@ def index(
     engine: Engine = "local",
 ) -> None:
     """Embed an archive for `search`, with its reports. Only new and changed studies are read."""
-    tally = wetread.api.index(*paths, output=output, model=model, prune=prune, device=device, engine=engine)
+    tally = wetread.index(*paths, output=output, model=model, prune=prune, device=device, engine=engine)
     say(", ".join(f"{count} {outcome}" for outcome, count in tally.items()))
     if tally["failed"]:
         say("an input is missing, empty or unreadable; `wetread read` gives the reason for each")

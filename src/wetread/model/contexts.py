@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from wetread.domain import Reading, ReadingContext, Readings
 from wetread.imaging.listing import StudySources
-from wetread.vocabulary import chest
 
 if TYPE_CHECKING:
     from wetread.model.reader import Model
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 def context_of(model: Model, *, shows_images: bool = True) -> ReadingContext:
     """Return the context that all of a model's readings share."""
-    return ReadingContext(vocabulary=chest(), findings=tuple(model.manifest.findings.rules), shows_images=shows_images)
+    return ReadingContext(vocabulary=model.vocabulary, findings=tuple(model.finding_names), shows_images=shows_images)
 
 
 def collected(readings: Iterable[Reading], studies: Sequence[StudySources], context: ReadingContext) -> Readings:

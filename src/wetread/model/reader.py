@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wetread.calibration import Seen
-from wetread.domain import Floats, Image, Reading
+from wetread.domain import Floats, Image, Reading, Readings
 from wetread.imaging.listing import Input, StudySources, each_input, find_studies
 from wetread.imaging.studies import load_study
 from wetread.model.bundle import Bundle
+from wetread.model.contexts import collected, context_of
 from wetread.model.encoder import EncoderPool
 from wetread.model.ensemble import ConceptPool
 from wetread.model.member import Member
@@ -69,9 +70,13 @@ class Model:
         """Where its bundles were loaded from."""
         return [bundle.folder for bundle in self.bundles if bundle.folder]
 
-    def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> list[Reading]:
-        """Return one reading per study among these inputs. It takes the options of `wetread.read`."""
-        return list(self.stream(find_studies(each_input(inputs), per_image=per_image), Options.given(**options)))
+    def read(self, *inputs: "Input | Sequence[Input]", per_image: bool = False, **options: Any) -> Readings:
+        """Return one reading per study among these local inputs.
+
+        It takes `operating_point`, `explain`, `raw`, `template`, `age`, `sex` and `indication`, as `wetread.read` does.
+        """
+        studies = find_studies(each_input(inputs), per_image=per_image)
+        return collected(self.stream(studies, Options.given(**options)), studies, context_of(self))
 
     def stream(self, studies: Iterable[StudySources], options: Options = Options()) -> Iterator[Reading]:
         """Yield readings in the order of `studies`, each as soon as it is done."""

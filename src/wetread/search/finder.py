@@ -1,6 +1,7 @@
 """Finding studies in an index, by image or by words. Every study is compared, so no near one is missed."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +13,13 @@ from numpy.typing import NDArray
 
 from wetread.domain import Floats, UsageError
 from wetread.imaging.listing import Input, find_studies
+from wetread.language.labeller import default_labeller
 from wetread.search.index import IndexFolder
+from wetread.search.query import parse_query
 from wetread.search.vectors import VectorSpace
-from wetread.search.words import BELIEVED, DENIED, parse_query, words_in
+from wetread.search.words import BELIEVED, DENIED, UNKNOWN, affirmed_and_denied, words_in
 from wetread.storage.database import Database
 
-_MAX_WORDS = 20
-_UNKNOWN = 0.01
 _SAME_IMAGE = 0.999
 
 
@@ -35,6 +36,18 @@ class Hit:
     draft: str | None
     key: str
     """The study's key in the index, which `Index.thumbnail` takes."""
+
+    def deidentified(self, pseudonym: Callable[[str], str]) -> "Hit":
+        """Return the hit with a pseudonym for its id, and without paths or the archive's report."""
+        return Hit(
+            id=pseudonym(self.id),
+            score=self.score,
+            files=[],
+            report=None,
+            caption=self.caption,
+            draft=self.draft,
+            key="",
+        )
 
 
 class Index:
@@ -77,24 +90,40 @@ class Index:
 
     def text(self, words: str, count: int = 10) -> list[Hit]:
         """Return the studies with the most of the query's rarer words, whose findings are as the query states."""
-        query = parse_query(words)
-        if not query.words and not query.findings:
-            raise UsageError("there is no word to search for")
+        query = parse_query(words, default_labeller(self.folder.vocabulary))
         numbers, beliefs = self._current().beliefs
-        scores, worth, is_wanted = np.zeros(len(numbers)), 0.0, np.ones(len(numbers), bool)
-        for word in query.words[:_MAX_WORDS]:
+        unknown = np.full(len(numbers), UNKNOWN)
+        # Each term of the query gives every study a value from 0 to 1, and has a weight.
+        terms: list[tuple[NDArray[Any], float]] = []
+        for word in query.words:
             has = self._having(word, numbers)
-            rarity = float(np.log(2 + len(numbers) / (1 + has.sum())))
-            scores, worth = scores + rarity * has, worth + rarity
-        for name, is_present in query.findings.items():
-            belief = beliefs.get(name, np.full(len(numbers), _UNKNOWN))
-            if is_present:
-                # Findings are those of chest films. Of any other image, only the words can tell.
-                named = self._having(words_in(name)[-1], numbers)
-                belief = np.where(named & (belief == _UNKNOWN), BELIEVED, belief)
-            is_wanted &= belief >= BELIEVED if is_present else belief == DENIED
-            scores, worth = scores + (belief if is_present else 1), worth + 1
-        return self._best(numbers, scores / worth, is_wanted & (scores > 0), count)
+            terms.append((has, float(np.log(2 + len(numbers) / (1 + has.sum())))))
+
+        sought: list[NDArray[Any]] = []
+        for name in query.present:
+            # Of an image that the model has no findings for, only the words can tell.
+            belief, is_named = beliefs.get(name, unknown), self._having(words_in(name)[-1], numbers)
+            sought.append(np.where(is_named & (belief == UNKNOWN), BELIEVED, belief))
+        sought += [np.all([self._having(word, numbers) for word in phrase], axis=0) for phrase in query.phrases]
+        terms += [(values, 1) for values in sought]
+        conditions = [values >= BELIEVED for values in sought]
+        if conditions and not query.needs_all:
+            conditions = [np.any(conditions, axis=0)]
+
+        denials = [beliefs.get(name, unknown) == DENIED for name in query.absent]
+        if query.is_normal:
+            denials.append(np.max([unknown, *beliefs.values()], axis=0) < BELIEVED)
+            terms.append((np.mean([belief == DENIED for belief in (unknown, *beliefs.values())], axis=0), 1))
+        conditions += denials
+        terms += [(is_denied, 1) for is_denied in denials]
+        for word in query.excluded:
+            affirms, denies = self._stances(word, numbers)
+            conditions.append(~affirms)
+            terms.append((denies, 1))
+        if not terms:
+            raise UsageError("there is no word to search for")
+        scores = np.average([values for values, _ in terms], axis=0, weights=[weight for _, weight in terms])
+        return self._best(numbers, scores, np.all([*conditions, scores > 0], axis=0), count)
 
     def thumbnail(self, key: str) -> bytes | None:
         """Return a small JPEG of the study with this `Hit.key`."""
@@ -115,6 +144,20 @@ class Index:
     def _having(self, word: str, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
         ((found,),) = self._database.rows("SELECT group_concat(rowid) FROM words WHERE words MATCH ?", f'"{word}"')
         return np.isin(numbers, np.fromstring(found or "", np.int64, sep=","), kind="table")
+
+    def _stances(self, word: str, numbers: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return which studies affirm a word, and which deny it. Denied words are not indexed, so reports are read."""
+        stem, affirming, denying = word.removesuffix("s"), [], []
+        for number, record in self._database.rows(
+            "SELECT number, record FROM studies WHERE record LIKE ?", f"%{stem}%"
+        ):
+            affirmed, denied = affirmed_and_denied(json.loads(record)["report"] or "")
+            if any(other.startswith(stem) for other in affirmed):
+                affirming.append(number)
+            elif any(other.startswith(stem) for other in denied):
+                denying.append(number)
+        denies = np.isin(numbers, denying)
+        return np.isin(numbers, affirming) | (self._having(word, numbers) & ~denies), denies
 
     def _best(self, numbers: NDArray[Any], scores: Floats, is_wanted: NDArray[np.bool_], count: int) -> list[Hit]:
         if count < 1:
@@ -150,5 +193,5 @@ class _Snapshot:
         rows = self._database.rows("SELECT number, beliefs FROM vectors")
         decoded = msgspec.json.decode(f"[{','.join(row[1] for row in rows)}]")
         names = set().union(*decoded)
-        columns = {name: np.array([beliefs.get(name, _UNKNOWN) for beliefs in decoded]) for name in names}
+        columns = {name: np.array([beliefs.get(name, UNKNOWN) for beliefs in decoded]) for name in names}
         return np.array([row[0] for row in rows], np.int64), columns

@@ -11,12 +11,14 @@ import numpy as np
 
 from wetread.domain import Reading, UsageError
 from wetread.imaging.prepare import thumbnail
+from wetread.language.labeller import default_labeller
 from wetread.model.bundle import Bundle, load_bundle, read_manifest, save_bundle
 from wetread.model.manifest import Manifest
 from wetread.model.reader import Model
 from wetread.search.archive import Archived
 from wetread.search.words import searchable
 from wetread.storage.database import Database
+from wetread.vocabulary import Vocabulary, chest
 
 FORMAT_VERSION = 1
 _SCHEMA = """
@@ -64,7 +66,7 @@ def entry_of(pending: Pending, model: Model) -> Entry:
     reading = examined.reading
     if examined.image is None or examined.vector is None:
         return Entry(key, signature, reading)
-    words, beliefs = searchable(reading, item.report, item.findings)
+    words, beliefs = searchable(reading, item.report, item.findings, default_labeller(_labelled_findings(model)))
     record = {
         "id": reading.id,
         "files": stored_names(reading.files),
@@ -82,6 +84,11 @@ def entry_of(pending: Pending, model: Model) -> Entry:
         beliefs=json.dumps({name: round(belief, 3) for name, belief in beliefs.items()}),
         words=words,
     )
+
+
+def _labelled_findings(model: Model) -> Vocabulary:
+    """Return the findings to look for in reports and queries: the model's, or if it has none, the built-in ones."""
+    return model.vocabulary if model.vocabulary.findings else chest()
 
 
 def stored_names(files: Iterable[str]) -> list[str]:
@@ -106,6 +113,10 @@ class IndexFolder:
     @cached_property
     def model(self) -> Model:
         return Model(load_bundle(self.bundle))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return _labelled_findings(self.model)
 
     def adopt(self, model: Model) -> None:
         """Keep a copy of the model in a new index, or check that an existing index was made with it."""

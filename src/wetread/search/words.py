@@ -1,11 +1,10 @@
-"""What a study can be found by, and what a query asks for. "No effusion" must not be found by "effusion"."""
+"""The words and findings that a study can be found by. "Effusion" must not find "no effusion"."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from wetread.domain import Reading, concepts
-from wetread.language.labeller import default_labeller
+from wetread.domain import Finding, Reading, concepts
+from wetread.language.labeller import Labeller
 from wetread.language.sections import REPORTING_SECTIONS
 
 _SYNONYMS = {
@@ -20,29 +19,16 @@ _SYNONYMS = {
     concepts.SPINE: "spine",
     concepts.HEAD: "head",
 }
-_IDLE_WORDS = frozenset({"a", "an", "and", "of", "in", "on", "or", "the", "with", "showing", "image", "images"})
-DENIED, BELIEVED = 0.0, 0.5
-"""A study's belief in a finding runs from `DENIED`, through doubt, to `BELIEVED` and up to 1."""
+DENIED, UNKNOWN, BELIEVED = 0.0, 0.01, 0.5
+"""A study's belief in a finding is `DENIED`, or in doubt from `UNKNOWN` up, or from `BELIEVED` up to 1."""
 
-
-@dataclass(frozen=True)
-class Query:
-    words: list[str]
-    findings: dict[str, bool]
-    """Whether each is wanted present."""
-
-
-def parse_query(text: str) -> Query:
-    """
-    >>> parse_query("chest x-ray with effusion, no pneumothorax")
-    Query(words=['chest', 'xray'], findings={'pleural_effusion': True, 'pneumothorax': False})
-    """
-    mentions = default_labeller().label(text).findings
-    spoken = {mention.span: mention for mention in reversed(mentions)}  # A broader finding repeats its narrower's span.
-    for mention in spoken.values():
-        text = text.replace(mention.text, " ").replace(mention.cue or mention.text, " ")
-    findings = {mention.name: mention.state != "absent" for mention in reversed(spoken.values())}
-    return Query([word for word in dict.fromkeys(words_in(text)) if word not in _IDLE_WORDS], findings)
+_CLAUSE_END = re.compile(r"[;\n]|\.(?!\d)|\b(?:but|however|although|with)\b", re.IGNORECASE)
+_DENIES_WHAT_FOLLOWS = re.compile(r"\b(?:no|not|nor|nil|without|negative|free of|absence of)\b", re.IGNORECASE)
+_DENIES_CLAUSE = re.compile(
+    r"\b(?:(?:not|no longer) (?:\w+ )?(?:seen|identified|present|visible|visuali[sz]ed|evident|demonstrated|detected)"
+    r"|absent|resolved|ruled out)\b|:\s*(?:no|none|negative)\b",
+    re.IGNORECASE,
+)
 
 
 def words_in(text: str) -> list[str]:
@@ -50,26 +36,49 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text)
 
 
-def searchable(reading: Reading, report: str, labels: Mapping[str, bool]) -> tuple[str, dict[str, float]]:
-    """The study's words, and its belief in each finding. Labels beat the report, and the report beats the model."""
-    labeller = default_labeller()
+def affirmed_and_denied(text: str) -> tuple[list[str], list[str]]:
+    """Split a text's words by whether it denies them. The labeller does that better, but only for findings.
+
+    >>> affirmed_and_denied("Aneurysm without rupture. A stent is not seen.")
+    (['aneurysm'], ['rupture', 'a', 'stent', 'is'])
+    """
+    affirmed, denied = [], []
+    for clause in _CLAUSE_END.split(text):
+        if _DENIES_CLAUSE.search(clause):
+            denied += words_in(_DENIES_CLAUSE.sub(" ", clause))
+        else:
+            before, *after = _DENIES_WHAT_FOLLOWS.split(clause)
+            affirmed += words_in(before)
+            denied += words_in(" ".join(after))
+    return affirmed, denied
+
+
+def searchable(
+    reading: Reading, report: str, labels: Mapping[str, bool], labeller: Labeller
+) -> tuple[str, dict[str, float]]:
+    """Return the study's words, and its belief in each finding. Labels beat the report, which beats the model."""
     said = labeller.label(report)
     stated = {finding.name: finding.state != "absent" for finding in said.findings} | dict(labels)
-    guessed = {finding.name: finding for finding in reading.findings}
-    beliefs = {}
-    for name in stated.keys() | guessed.keys():
-        chance = guessed[name].probability if name in guessed else 0
-        if name in stated:
-            beliefs[name] = 0.8 + chance / 5 if stated[name] else DENIED
-        elif guessed[name].state == "present" and not report:
-            beliefs[name] = BELIEVED + chance / 4
-        else:
-            beliefs[name] = DENIED if guessed[name].state == "absent" else 0.01 + chance / 4
+    predicted = {finding.name: finding for finding in reading.findings}
+    beliefs = {
+        name: _belief(stated.get(name), predicted.get(name), has_report=bool(report)) for name in stated | predicted
+    }
     sentences = (
         report[slice(*span)] for part in said.sections if part.name in REPORTING_SECTIONS for span in part.sentences
     )
-    affirming = [sentence for sentence in sentences if not re.search(r"(?i)\b(no|not|without|negative)\b", sentence)]
+    affirmed = [word for sentence in sentences for word in affirmed_and_denied(sentence)[0]]
     facets = [facet for facet in (reading.modality, reading.region, reading.view) if facet and facet.probability >= 0.5]
     names = [_SYNONYMS.get(facet.cui, facet.name) for facet in facets]
     names += [concept.name for concept in reading.concepts if not concepts.is_facet(concept.cui)]
-    return " ".join(words_in(" ".join([reading.id, *names, *affirming]))), beliefs
+    names += [finding.kind for finding in reading.findings if finding.kind and not report]
+    return " ".join([*words_in(" ".join([reading.id, *names])), *affirmed]), beliefs
+
+
+def _belief(is_stated: bool | None, predicted: Finding | None, *, has_report: bool) -> float:
+    """Within each level, the model's probability orders the studies."""
+    probability = predicted.probability if predicted else 0
+    if is_stated is not None:
+        return 0.8 + probability / 5 if is_stated else DENIED
+    if predicted and predicted.state == "present" and not has_report:
+        return BELIEVED + probability / 4
+    return DENIED if predicted and predicted.state == "absent" else UNKNOWN + probability / 4
