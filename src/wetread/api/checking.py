@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wetread.api.arguments import Headings, Location, load_options
+from wetread.api.arguments import Data, Headings, Location, as_source, load_options
 from wetread.api.models import as_model
 from wetread.domain import UsageError
 from wetread.domain.devices import Device
@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from wetread.checking.pairing import Pair
     from wetread.checking.results import Checks
     from wetread.datasets import LoadOptions
+    from wetread.system.progress import Progress
 
 _STUDIES_ON_A_PAGE = 100
 
 
 def check(
-    data: Any,
+    data: Data,
     *,
     reports: Any = None,
     model: Models = None,
@@ -90,9 +91,10 @@ def check(
         raise UsageError("this model has no findings, so it cannot check a report")
     known = load_vocabulary(options.vocabulary or loaded.vocabulary).with_findings(loaded.finding_names)
     left_out: Counter[str] = Counter()
-    pairs = _pairs(data, reports, split, replace(options, vocabulary=known), left_out)
+    progress = Progress(quiet=quiet)
+    pairs = _pairs(data, reports, split, replace(options, vocabulary=known), left_out, progress)
 
-    ranked = rank(pairs, loaded, Labeller(options.phrases, known), Progress(quiet=quiet))
+    ranked = rank(pairs, loaded, Labeller(options.phrases, known), progress)
     counts, is_page = counts_of(item.check for item in ranked), path is not None and format == "html"
     if top or is_page:
         checked = [item for item in ranked if item.check.status == "checked"]
@@ -110,23 +112,22 @@ def check(
     return checks
 
 
-def _pairs(data: Any, reports: Any, split: str, options: LoadOptions, left_out: Counter[str]) -> list[Pair]:
+def _pairs(
+    data: Data, reports: Any, split: str, options: LoadOptions, left_out: Counter[str], progress: Progress
+) -> list[Pair]:
     from dataclasses import replace
 
     from wetread.checking.pairing import cases_at, own_reports, with_drafts
     from wetread.datasets import SPLITS
     from wetread.datasets.loading import load_collection
-    from wetread.storage.in_memory import as_records
 
     if split not in ("all", *SPLITS):
         raise UsageError(f"unknown split '{split}'; choose all, {', '.join(SPLITS)}")
-    source = Path(data) if isinstance(data, str | PathLike) else as_records(data)
-    if source is None:
-        raise UsageError(f"expected a collection's folder, a table or a DataFrame, but got a {type(data).__name__}")
+    source = as_source(data)
     if reports is not None and split == "all" and isinstance(source, Path):
         cases = cases_at(source)
     else:
-        collection = load_collection(source, options if reports is None else replace(options, columns={}))
+        collection = load_collection(source, options if reports is None else replace(options, columns={}), progress)
         cases = collection.cases if split == "all" else collection.split(split)
         left_out.update(dropped.reason for dropped in collection.dropped)
     if reports is None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from wetread.domain.errors import UsageError
 from wetread.domain.reading import Reading
 
 _MAX_SHOWN = 10
@@ -34,10 +33,6 @@ class Readings(list[Reading]):
 
     def to_pandas(self) -> Any:
         """Return the table as a DataFrame, with the index of the Series or DataFrame that was read."""
-        try:
-            import pandas
-        except ModuleNotFoundError as error:
-            raise UsageError("this needs pandas: pip install pandas") from error
-        index: list[Hashable] = [reading.context.index for reading in self]
-        has_index = bool(index) and None not in index
-        return pandas.DataFrame(self.to_table(), index=pandas.Index(index) if has_index else None)
+        from wetread.export.tables import table_frame
+
+        return table_frame(self)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TextIO
 from wetread.domain import Concept, Finding, Reading
 from wetread.domain.imageclef import MOST_CUIS
 from wetread.storage import tables
+from wetread.storage.in_memory import data_frame
 
 _EMPTY = Reading(id="", files=(), status="declined")
 
@@ -43,6 +44,12 @@ def table_rows(readings: Iterable[Reading]) -> Iterator[dict[str, Any]]:
     else:
         columns = _Columns.of(readings)
     return (_row(reading, columns) for reading in readings)
+
+
+def table_frame(readings: Sequence[Reading]) -> Any:
+    """Return the rows as a DataFrame, with the index of the Series or DataFrame that was read, if there was one."""
+    index = [reading.context.index for reading in readings]
+    return data_frame(list(table_rows(readings)), index if all(label is not None for label in index) else None)
 
 
 def write_jsonl(readings: Iterable[Reading], output: TextIO) -> None:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from wetread.domain.labels import Mention
-from wetread.vocabulary import FindingType
 from wetread.language.labeller import Labeller
 from wetread.search.words import affirmed_and_denied, words_in
+from wetread.vocabulary import FindingType
 
 _STOP_WORDS = frozenset({"a", "an", "and", "any", "of", "in", "is", "on", "or", "the", "showing", "image", "images"})
 _DENIAL_WORDS = frozenset({"evidence", "for", "sign", "signs", "seen"})
