@@ -127,6 +127,7 @@ def test_pictures_are_joined_by_their_file_or_folder_name(tmp_path):
         (("Report",), [("Clear.",), ("ADDENDUM",), ("Mass.",)], "Clear.\n\nADDENDUM: Mass."),
         (("Report", "Addendum"), [("Clear.", "Mass.")], "Clear.\n\nADDENDUM: Mass."),
         (("Report", "Addendum"), [("Clear.", "NULL")], "Clear."),
+        (("Report",), [(r"A\nNo mass<br>B\.br\C",)], "A \nNo mass   \nB    \nC"),
         (
             ("Report Status", "Report"),
             [("Addendum", "Mass."), ("Preliminary", "Edema."), ("Final", "Clear."), ("Cancelled", "Wrong film.")],
@@ -151,6 +152,13 @@ def test_a_report_that_describes_nothing_denies_nothing(tmp_path):
         film(tmp_path / f"{accession}.dcm", accession)
     write_csv(tmp_path / "t.csv", [("Accession", "Report"), *reports.items()])
     assert [case.findings.get("edema") for case in load(tmp_path)[1].values()] == [None, None, False, True, None]
+
+
+def test_reports_in_another_language_are_not_labelled(tmp_path):
+    film(tmp_path / "a.dcm", "A")
+    write_csv(tmp_path / "t.csv", [("Accession", "Report"), ("A", "Kein Pneumothorax.")])
+    with pytest.raises(CollectionError, match="not in English"):
+        load(tmp_path)
 
 
 def test_other_headings_are_named_by_the_user_and_an_error_lists_them(tmp_path):

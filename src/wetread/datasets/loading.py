@@ -10,7 +10,7 @@ from wetread.datasets.naming import name_findings, shows_another_region
 from wetread.datasets.options import LoadOptions
 from wetread.datasets.recognition import Recogniser
 from wetread.datasets.splits import complete_splits
-from wetread.datasets.text_labels import label_from_text
+from wetread.datasets.text_labels import check_english, label_from_text
 from wetread.domain import CollectionError
 from wetread.language.labeller import Labeller
 from wetread.system.progress import Progress
@@ -32,6 +32,8 @@ def load_collection(
         vocabulary = Vocabulary()
     vocabulary = _with_phrases(vocabulary, options)
     if not any(case.findings or case.concepts for case in collection.cases):
+        if not options.phrases and vocabulary.findings:
+            check_english(collection)
         is_export = collection.layout == hospital.LAYOUT
         label_from_text(collection, Labeller(options.phrases, vocabulary), are_reports=is_export)
     name_findings(collection, vocabulary)

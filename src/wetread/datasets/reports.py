@@ -28,6 +28,12 @@ _ADDENDUM_HEADING = re.compile(r"[\W_]*(?:final |begin |report )?addend(?:um|a)\
 _ADDENDUM_STATUS = re.compile(r"addend|amend|correct|^(?:a|c|ar)$", re.IGNORECASE)
 _DRAFT_STATUS = re.compile(r"prelim|draft|provisional|unverified|unsigned|wet|^p$", re.IGNORECASE)
 _WITHDRAWN_STATUS = re.compile(r"cancel|error|delet|retract|void|^x$", re.IGNORECASE)
+# Line breaks as HTML, HL7 and database dumps write them, and the rest of simple HTML.
+_MARKUP = re.compile(
+    r"(?P<line_break><br ?/?>|</(?:p|div|li)>|\\\.br\\|(?:\\X0D\\)?\\X0A\\|(?:\\r)?(?-i:\\n))"
+    r"|</?(?:p|div|span|b|i|u|strong|em|ul|ol|li|html|body|font)(?: [^<>]{0,200})?>|&nbsp;",
+    re.IGNORECASE,
+)
 _EMPTY_CELLS = ("", "NULL", "null", "NaN", "nan", "#N/A", "N/A", "NA", "\\N")
 
 
@@ -64,7 +70,12 @@ def report_of(rows: Sequence[Row], *, findings_are_text: bool) -> ReportText:
 
 
 def _text(row: Row, role: str) -> str:
-    return "" if row[role] in _EMPTY_CELLS else row[role]
+    return "" if row[role] in _EMPTY_CELLS else _MARKUP.sub(_blanked, row[role])
+
+
+def _blanked(markup: re.Match[str]) -> str:
+    """Return white space of the same length, so that spans still count from the start of the cell."""
+    return ("\n" if markup["line_break"] else " ").rjust(len(markup[0]))
 
 
 def _body(row: Row, findings_are_text: bool) -> str:

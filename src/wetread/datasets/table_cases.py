@@ -14,6 +14,7 @@ from wetread.domain import Clinical, TableError
 from wetread.storage.tables import Row, Table, column_name
 from wetread.vocabulary import Vocabulary, snake_case
 
+_MAX_AGE = 130
 _NOT_ATTRIBUTES = frozenset({"", "path", "cuis", "line", "section", *TEXT_ROLES, *STRUCTURED})
 
 
@@ -49,7 +50,6 @@ class TableCases:
         concepts = frozenset(cui for row in concept_rows for cui in parse_cuis(row["cuis"], row))
         first_filled = {name: cell for row in reversed(rows) for name, cell in row.cells.items() if cell}
         attributes = {key: first_filled[name] for key, name in self._attributes.items() if name in first_filled}
-        clinical = Clinical.found(attributes.get("age", "").partition(".")[0], attributes.get("sex", ""), "")
         return Case(
             id=case_id,
             group=patient or case_id,
@@ -61,9 +61,17 @@ class TableCases:
             text=report.text,
             impression=report.impression,
             addendum=report.addendum,
-            age=clinical.age_years,
+            age=_years(attributes.get("age", "")),
             attributes=attributes,
         )
+
+
+def _years(age: str) -> float | None:
+    try:
+        years = float(age.replace(",", "."))
+    except ValueError:
+        return Clinical.found(age, "", "").age_years  # As DICOM writes it: 062Y or 18M.
+    return years if 0 <= years <= _MAX_AGE else None
 
 
 def _split(rows: Sequence[Row]) -> Split | None:

@@ -11,7 +11,7 @@ from wetread.vocabulary import NO_FINDING, Vocabulary, chest, snake_case
 _STATES: dict[str, bool | None] = {
     **dict.fromkeys(("1", "1.0", "1,0", "1e+00", "yes", "y", "true", "present", "positive"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "0e+00", "no", "n", "false", "absent", "negative"), False),
-    **dict.fromkeys(("", "-1", "-1.0", "-1,0", "na", "n/a", "nan", "null", "uncertain", "unknown"), None),
+    **dict.fromkeys(("", "-1", "-1.0", "-1,0", "-1e+00", "na", "n/a", "nan", "null", "uncertain", "unknown"), None),
 }
 _ADMINISTRATIVE = re.compile(
     r"(?:^|_)(?:(?:in|out)_?patient|icu|itu|ed|er|emergency|urgent|stat|priority|portable|mobile|bedside|admitted"

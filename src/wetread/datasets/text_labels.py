@@ -4,19 +4,37 @@ import re
 from dataclasses import replace
 
 from wetread.datasets.collection import Case, Collection, Qualifiers
+from wetread.domain import CollectionError
 from wetread.domain.labels import Labels
 from wetread.language.labeller import Labeller
 from wetread.language.sections import REPORTING_SECTIONS
 
 # Reports nearly always name or deny some finding, or call the study normal. Captions of mixed figures seldom do.
 _MIN_REPORT_SHARE = 0.5
-_NORMAL = re.compile(r"\b(?:normal|unremarkable|clear|nad|no (?:acute|active|significant|abnormal\w*))\b", re.I)
+_NORMAL = re.compile(
+    r"\b(?:normal|unremarkable|clear|negative|nad|wnl"
+    r"|n(?:o|il) (?:acute|active|focal|(?:significant )?(?:abnormal|finding)\w*))\b",
+    re.I,
+)
 _NOT_REPORTED = re.compile(
     r"\b(?:pending|cancell?ed|unreported|not (?:yet )?(?:reported|performed|read)|no (?:formal )?report|to follow"
     r"|non-?diagnostic|auto-?(?:reported|finali[sz]ed)|see |refer to|reported (?:with|under|separately|elsewhere)"
     r"|outside (?:study|film|image)|no (?:significant |interval )*change|unchanged)",
     re.IGNORECASE,
 )
+_OTHER_LANGUAGE = re.compile(
+    r"\b(?:keine?[nr]?|und|ohne|sans|pas d[e']|avec|sin|senza|geen|n[aã]o|sem|ingen|bez)\b", re.I
+)
+
+
+def check_english(collection: Collection) -> None:
+    """Refuse reports in another language, in which the labeller would know "pneumothorax" but not its denial."""
+    texts = [case.report for case in collection.cases if case.report]
+    if 2 * sum(bool(_OTHER_LANGUAGE.search(text)) for text in texts) > len(texts):
+        raise CollectionError(
+            "the reports are not in English, so their findings cannot be read. "
+            "Add a column of 1 and 0 for each finding, or give that language's phrases and cues with --phrases"
+        )
 
 
 def label_from_text(collection: Collection, labeller: Labeller, *, are_reports: bool = False) -> None:
@@ -44,8 +62,14 @@ def describes_images(text: str, labels: Labels) -> bool:
     """Whether silence means absence. "Report to follow", "No change" and a history alone deny nothing."""
     if labels.findings:
         return True
-    has_body = any(section.name in REPORTING_SECTIONS for section in labels.sections)
-    return has_body and (bool(_NORMAL.search(text)) or not _NOT_REPORTED.search(text))
+    body = " ".join(
+        text[slice(*span)]
+        for section in labels.sections
+        if section.name in REPORTING_SECTIONS
+        for span in section.sentences
+    )
+    names_something = any(concept.span for concept in labels.concepts)
+    return bool(_NORMAL.search(body)) or (names_something and not _NOT_REPORTED.search(body))
 
 
 def _with_findings(case: Case, labels: Labels, labeller: Labeller) -> Case:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import tomllib
 import zlib
 from collections.abc import Iterator
@@ -37,7 +38,8 @@ def read_text(path: Path) -> str:
     matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
     # Not `matches.best()`, which can rank a garbled Windows-1252 reading above valid UTF-8 that has many symbols.
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
+    # A binary file can decode too, but is then full of zeros.
+    if match is None or 10 * str(match).count("\0") > len(str(match)):
         raise UnreadableTextError(path, "not text in UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
     return str(match)
 
@@ -73,7 +75,7 @@ def read_json(path: Path) -> Any:
 
 def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object of a JSONL file, with its line number."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), start=1):
         if line.strip():
             record = _parse_json(line, f"{path}, line {number}")
             if not isinstance(record, dict):

@@ -185,7 +185,7 @@ def _study(sources: Sequence[Source]) -> _Study:
 
 def _nothing_matched(table: Table, inventory: Inventory, studies: Sequence[_Study], reasons: Counter[str]) -> str:
     if not table.rows:
-        return f"{inventory.root}: the table of reports has no rows"
+        return f"{inventory.root}: the table has a header but no rows"
     start = f"{table.rows[0].file}: no row matches a study"
     if not studies:
         return f"{start}, as there are no images in {inventory.root} or below it. Put the table beside the images"
