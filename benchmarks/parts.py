@@ -51,23 +51,23 @@ def decode(kind, runtime):
     from wetread.model.writing import decoding
     from wetread.model.writing.neural_writer import START_FILE, STEP_FILE, NeuralInfo, TextDecoder
     from wetread.training.recipe import WriterRecipe
+    from wetread.training.writers.network import Shape
     from wetread.training.writers.neural import NETWORKS, export_writer
-    from wetread.training.writers.parts import Shape
 
     torch.set_num_threads(1)
     usual = WriterRecipe()
     network = NETWORKS[kind](Shape(1000, usual.width, usual.layers, 0, (2, 1 + usual.grid**2, 1280), 24)).eval()
     network.output.bias.data[:2] = -99
-    sights, tags = torch.randn(1, *network.shape.sights), torch.rand(1, 24)
+    image_tokens, tags = torch.randn(1, *network.shape.image_tokens), torch.rand(1, 24)
     if runtime == "onnx":
         files, tokens = export_writer(network), [" word"] * 1000
         info = NeuralInfo(kind=kind, writes="reports", tokens=tokens, views=2, grid=usual.grid, beam=3, longest=40)
         writer = TextDecoder(files[START_FILE], files[STEP_FILE], info)
-        return median(lambda: writer.write(sights[0].numpy(), tags[0].numpy()), 40)
+        return median(lambda: writer.write(image_tokens[0].numpy(), tags[0].numpy()), 40)
 
     @torch.inference_mode()
     def eager():
-        context, first = network.start(sights, tags)
+        context, first = network.start(image_tokens, tags)
 
         def step(tokens, state):
             chances, *state = network.step(torch.from_numpy(tokens), context, state)

@@ -55,7 +55,7 @@ def test_the_rules_hold_on_new_patients_of_the_harder_site(rules):
     is_low = np.array([priority.level == "low" for _, priority in results])
     has_flag = np.array([any(f.flagged for f in findings) for findings, _ in results])
     assert is_low[is_acute].mean() <= 0.05 and is_low[~is_acute].mean() > 0.3
-    assert 0.2 < has_flag[~is_acute].mean() < 0.4 and not (is_low & has_flag).any()
+    assert 0.12 < has_flag[~is_acute].mean() < 0.3 and not (is_low & has_flag).any()
     right = [
         f.side in case.true_qualifiers[f.name]["side"]
         for case, (findings, _) in zip(cases, results, strict=True)

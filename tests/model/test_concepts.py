@@ -6,6 +6,7 @@ from wetread.model.classifier import CLASSES
 from wetread.model.concept_choice import ConceptChooser, ConceptSet, best_expected_f1
 from wetread.model.writing.caption import Subject, checked_caption, write_caption
 from wetread.model.writing.grounds import Grounds
+from wetread.vocabulary import Vocabulary
 
 NAMES = {CT: "CT", MRI: "MRI", "C0023884": "Liver", "C0027651": "Neoplasms"}
 IMPRESSION = dict.fromkeys(CLASSES, 0.01) | {CT: 0.9, ABDOMEN: 0.9, AXIAL: 0.9}
@@ -17,7 +18,7 @@ def describe(**header):
 
 
 def subject():
-    return Subject(describe().facets, describe().concepts, Grounds([]))
+    return Subject(describe().facets, describe().concepts, Grounds([], Vocabulary()))
 
 
 def test_a_figure_gets_one_modality_and_a_caption_hedged_by_probability():

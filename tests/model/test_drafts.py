@@ -36,7 +36,6 @@ GRAMS = sorted({gram for sentence in SENTENCES for gram in grams_of(words_of(sen
 STYLE = ReportStyle(
     sentences=SENTENCES,
     phrases=["enlarged heart", "left effusion", "calcified granuloma"],
-    impressions=[],
     places={},
     grams=GRAMS,
     word_cost=0.3,

@@ -10,13 +10,13 @@ import wetread
 from wetread.datasets.loading import load_collection
 from wetread.model.writing.decoding import decode
 from wetread.model.writing.neural_writer import START_FILE, STEP_FILE, NeuralInfo, TextDecoder, pooled_cells, text_of
+from wetread.training.writers.network import Shape
 from wetread.training.writers.neural import export_writer
-from wetread.training.writers.parts import Shape
-from wetread.training.writers.pretrained import TextModel
+from wetread.training.writers.pretrained import PretrainedTextModel
 from wetread.training.writers.recurrent import Hierarchical, Lstm
 from wetread.training.writers.transformer import Transformer
 
-SHAPE = Shape(tokens=12, width=32, layers=2, dropout=0, sights=(2, 5, 16), tags=3)
+SHAPE = Shape(tokens=12, width=32, layers=2, dropout=0, image_tokens=(2, 5, 16), tags=3)
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +91,10 @@ def test_a_writer_started_from_a_language_model_computes_what_it_does(tmp_path, 
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.3}
     config = transformers.AutoConfig.for_model(family, vocab_size=20, is_decoder=True, **sizes)
     (oracle := transformers.AutoModel.from_config(config).eval()).save_pretrained(tmp_path)
-    lender = TextModel(str(tmp_path))
-    tokens = ["", ".", *lender.pieces("lungs"), *lender.pieces("clear")]
+    pretrained = PretrainedTextModel(str(tmp_path))
+    tokens = ["", ".", *pretrained.pieces("lungs"), *pretrained.pieces("clear")]
     assert text_of([[2, 3, 4]], tokens) == "Lungs clear."
-    network = lender.as_writer(SHAPE._replace(tokens=5), tokens).eval()
+    network = pretrained.as_writer(SHAPE._replace(tokens=5), tokens).eval()
     context, state = network.start(torch.randn(1, 2, 5, 16), torch.rand(1, 3))
     hidden, _ = network.run(torch.tensor([[0, 2, 3, 4, 1]]), context, [part[:, :, :0] for part in state])
     assert torch.allclose(hidden, oracle(torch.tensor([[1, 4, 5, 6, 3]])).last_hidden_state, atol=1e-3)

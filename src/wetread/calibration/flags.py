@@ -11,9 +11,9 @@ from wetread.calibration.studies import DraftCase
 from wetread.domain import Floats
 from wetread.vocabulary import Vocabulary
 
-_FLAGGED_NORMALS = 0.3
-"""The share of normal studies that may have a flag."""
-_MIN_NORMAL_PATIENTS = 20
+_FLAGGED_NORMALS = 0.2
+"""The share of normal studies that may have a flag, at the site whose normal studies look most normal."""
+_MIN_NORMAL_PATIENTS, _MIN_SITE_PATIENTS = 20, 100
 _MIN_PROBABILITY = 0.03
 _URGENT_SHARE = 2.0
 """How many times more false flags an urgent finding may raise than another."""
@@ -36,9 +36,10 @@ def can_flag(name: str, assessed: Container[str], vocabulary: Vocabulary) -> boo
 
 
 def fit_flags(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> dict[str, FlagRule]:
-    """Set thresholds at which seven normal studies in ten have no flag. Return none if there are too few of those.
+    """Set thresholds at which four normal studies in five have no flag. Return none if there are too few of those.
 
-    Every finding is cut at the same rank among normal studies, except that urgent ones are cut lower.
+    Every finding is cut at the same rank among normal studies, except that urgent ones are cut lower. Of several
+    sites, the share is met at one: at a site of very ill patients, most films that are labelled normal are not.
     """
     normal = [
         case for case in cases if case.truth and case.findings and not any(map(vocabulary.is_acute, case.true_findings))
@@ -56,8 +57,15 @@ def fit_flags(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> dict[str, F
         cuts = [np.nanquantile(column, 1 - rate * share) for column, share in zip(table.T, shares, strict=True)]
         return np.maximum(np.nextafter(cuts, 1), _MIN_PROBABILITY)
 
-    candidates = (thresholds(rate) for rate in np.linspace(_FLAGGED_NORMALS, 0, 61))
-    chosen = next(cuts for cuts in candidates if (table >= cuts).any(axis=1).mean() <= _FLAGGED_NORMALS)
+    sites = np.array([case.site for case in normal])
+    groups = [sites == site for site, count in Counter(sites).items() if count >= _MIN_SITE_PATIENTS]
+
+    def flagged_share(cuts: Floats) -> float:
+        has_flag = (table >= cuts).any(axis=1)
+        return float(min([has_flag.mean(), *(has_flag[group].mean() for group in groups)]))
+
+    candidates = (thresholds(rate) for rate in np.linspace(_FLAGGED_NORMALS, 0, 81))
+    chosen = next(cuts for cuts in candidates if flagged_share(cuts) <= _FLAGGED_NORMALS)
     return {
         name: FlagRule(usual=float(usual), flag_from=float(cut))
         for name, usual, cut in zip(names, np.nanmedian(table, axis=0), chosen, strict=True)

@@ -17,7 +17,7 @@ from wetread.training.job import Job
 from wetread.training.linear import fit_head, standardising
 from wetread.training.recipe import HeadRecipe
 from wetread.training.targets import Targets, tagged
-from wetread.training.writers.texts import Written, written_cases
+from wetread.training.writers.texts import TextCase, text_cases
 
 _MIN_SPECIALIST_CASES = 20
 
@@ -40,7 +40,7 @@ def fit_concepts(job: Job, data: Dataset) -> Part:
         heads |= specialists
     files = {}
     if keeps_neighbours:
-        written = written_cases(examples, data.is_lateral)
+        written = text_cases(examples, data.is_lateral)
         files[neighbours.NEIGHBOURS_FILE] = _packed_neighbours(features, targets, examples, written)
     concepts = ConceptSet(
         names={cui: data.concept_names.get(cui) or cui for cui in targets.labels},
@@ -102,7 +102,7 @@ def fit_specialists(
     }
 
 
-def _packed_neighbours(features: Floats, targets: Targets, examples: Examples, written: Sequence[Written]) -> bytes:
+def _packed_neighbours(features: Floats, targets: Targets, examples: Examples, written: Sequence[TextCase]) -> bytes:
     rows = np.flatnonzero(~examples.is_validation).tolist()
     texts = {row: case for case in written for row in next(iter(case.rows.values()))}
     records = neighbours.Records(

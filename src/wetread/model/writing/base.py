@@ -34,7 +34,7 @@ class WriterInputs:
 
 
 class Writer:
-    """A part that proposes text. The first of a bundle's writers that proposes any is heard."""
+    """A part that proposes text. Of a bundle's writers, the first that proposes any is used."""
 
     def propose_report(self, inputs: WriterInputs, grounds: Grounds) -> Proposal:
         """Propose the Findings section."""

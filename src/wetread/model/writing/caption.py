@@ -36,11 +36,11 @@ _CONTENTS = {
     concepts.SPINE: "the vertebrae and the discs of the spine",
     concepts.BREAST: "the tissue of the breast",
 }
-_LEAST_VIEW = 0.6
-_USUAL_LENGTH = 20  # words, for weighing a longer caption's chances against its cost
+_MIN_VIEW_PROBABILITY = 0.6
+_USUAL_LENGTH = 20  # words, for weighing a longer caption's expected matches against its length
 _FUNCTION_WORDS = frozenset({"a", "an", "the", "of", "in", "and", "with", "showing", "shows", "view", "image", "scan"})
 _CONNECTING_WORDS = "atrium bones contrast lateral part patient plane possible possibly soft tissues ventricle vessels"
-_LEAST_KEPT_WORDS = 4
+_MIN_KEPT_WORDS = 4
 # UMLS names that are adjectives, or that mean something else in a caption.
 _WORDING = {
     "fluid behavior": "fluid",
@@ -64,7 +64,7 @@ _WORDING = {
     "respiratory diaphragm": "diaphragm",
 }
 _CLUTTER = re.compile(r"\s*\(.*?\)|^(bone )?structure of |^entire |,? (structure|device|disorder)$")
-_COUNTED = re.compile(r"(lesion|neoplasm|tumou?r|fistula|mass|cyst|fracture|nodule|abscess|aneurysm|stent|catheter)$")
+_COUNTABLE = re.compile(r"(lesion|neoplasm|tumou?r|fistula|mass|cyst|fracture|nodule|abscess|aneurysm|stent|catheter)$")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Subject:
 
 @lru_cache(maxsize=2**12)
 def caption_units(text: str) -> tuple[str, ...]:
-    """A caption's words, each numbered by how often it has occurred so far: `the 1`, `the 2`."""
+    """Return a caption's words, each numbered by how often it has occurred so far: `the 1`, `the 2`."""
     seen: Counter[str] = Counter()
     units = []
     for word in _words(text):
@@ -100,26 +100,36 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[a-z]+", text.lower().replace("-", ""))
 
 
-def write_caption(subject: Subject, chances: Mapping[str, float] | None = None) -> list[Sentence]:
-    """For example: "Axial CT image of the abdomen, showing the liver. Possible fluid." """
+def write_caption(subject: Subject, probabilities: Mapping[str, float] | None = None) -> list[Sentence]:
+    """Return a caption such as "Axial CT image of the abdomen, showing the liver. Possible fluid."
+
+    Args:
+        subject: What the reading found.
+        probabilities: How likely each of `caption_units` is in this image's true caption, if a model predicts that.
+    """
 
     def expected_agreement(text: str) -> float:
         units = caption_units(text)
-        return sum((chances or {}).get(unit, 0) for unit in units) / (len(units) + _USUAL_LENGTH)
+        return sum((probabilities or {}).get(unit, 0) for unit in units) / (len(units) + _USUAL_LENGTH)
 
     options = _descriptions(subject)
-    text = max(options, key=expected_agreement) if chances else next(options)
-    supports = (*(facet.cui for facet in _stated(subject).values()), *(concept.cui for concept in _anatomy(subject)))
-    return [Sentence(text=text, supports=supports, section="caption"), *_disease(subject)]
+    text = max(options, key=expected_agreement) if probabilities else next(options)
+    supports = (
+        *(facet.cui for facet in _stated_facets(subject).values()),
+        *(concept.cui for concept in _anatomy(subject)),
+    )
+    return [Sentence(text=text, supports=supports, section="caption"), *_disease_sentences(subject)]
 
 
 def checked_caption(text: str, subject: Subject) -> list[Sentence] | None:
-    """As much of the start of any caption as says only what the reading is sure of; None if too little does."""
-    sure = {facet: value for facet, value in _stated(subject).items() if value.probability >= POSSIBLE_BELOW}
+    """Return the longest start of a caption that the reading supports, or None if that is too short."""
+    sure = {facet: value for facet, value in _stated_facets(subject).items() if value.probability >= POSSIBLE_BELOW}
     if "modality" not in sure:
         return None
     anatomy = [concept for concept in _anatomy(subject) if concept.probability >= POSSIBLE_BELOW]
-    phrases = {part: sure["modality"].cui for name in _MODALITIES[sure["modality"].cui] for part in _parts(name)}
+    phrases = {
+        part: sure["modality"].cui for name in _MODALITIES[sure["modality"].cui] for part in _standalone_names(name)
+    }
     phrases |= {_view(sure): sure["view"].cui} if "view" in sure else {}
     phrases |= {_region(sure["region"]): sure["region"].cui} if "region" in sure else {}
     phrases |= {_name(concept, subject): concept.cui for concept in anatomy}
@@ -130,20 +140,22 @@ def checked_caption(text: str, subject: Subject) -> list[Sentence] | None:
     named = [(meanings[match[0].lower()], match.end()) for match in found if match[0].lower() in meanings]
     supports, kept = tuple(dict.fromkeys(cui for cui, _ in named)), text[: named[-1][1]] if named else ""
     words = [word for word in kept.lower().split() if word not in _FUNCTION_WORDS]
-    if sure["modality"].cui not in supports or len(kept.split()) < _LEAST_KEPT_WORDS or len(set(words)) < len(words):
+    if sure["modality"].cui not in supports or len(kept.split()) < _MIN_KEPT_WORDS or len(set(words)) < len(words):
         return None
     kept = re.sub(r"\b(ct|mri?|pet)\b", lambda match: match[0].upper(), kept, flags=re.IGNORECASE)
-    return [Sentence(text=as_sentence(kept), supports=supports, section="caption"), *_disease(subject)]
+    return [Sentence(text=as_sentence(kept), supports=supports, section="caption"), *_disease_sentences(subject)]
 
 
-def _parts(modality_name: str) -> list[str]:
+def _standalone_names(modality_name: str) -> list[str]:
     """The words of a modality's name that can stand alone."""
     return [re.sub(r" (scan|image)$", "", part.strip(" )")) for part in modality_name.replace(") scan", "").split("(")]
 
 
-def _stated(subject: Subject) -> dict[Facet, Concept]:
+def _stated_facets(subject: Subject) -> dict[Facet, Concept]:
     return {
-        facet: value for facet, value in subject.facets.items() if facet != "view" or value.probability >= _LEAST_VIEW
+        facet: value
+        for facet, value in subject.facets.items()
+        if facet != "view" or value.probability >= _MIN_VIEW_PROBABILITY
     }
 
 
@@ -157,31 +169,31 @@ def _region(region: Concept) -> str:
     return _REGIONS.get(region.cui, region.name.lower())
 
 
-def _named(subject: Subject) -> list[Concept]:
+def _named_concepts(subject: Subject) -> list[Concept]:
     return [concept for concept in subject.concepts if not is_facet(concept.cui) and concept.name != concept.cui]
 
 
 def _anatomy(subject: Subject) -> list[Concept]:
-    return [concept for concept in _named(subject) if is_anatomy(concept.name)]
+    return [concept for concept in _named_concepts(subject) if is_anatomy(concept.name)]
 
 
 def _descriptions(subject: Subject) -> Iterator[str]:
-    """Every way to say the modality, view, region and anatomy, the plainest first."""
-    facets = _stated(subject)
+    """Yield every way to say the modality, view, region and anatomy, the plainest first."""
+    facets = _stated_facets(subject)
     modality, region = facets["modality"], facets.get("region")
     view = _view(facets) if "view" in facets else ""
     views = [(f"{view} ", ""), ("", f" in the {view} {'view' if modality.cui == concepts.XRAY else 'plane'}")]
     for name, (before, after), (of, showing), article in product(
         _MODALITIES[modality.cui], views if view else [("", "")], _contents(subject, region), (False, True)
     ):
-        opening = f"{'possible ' * (modality.probability < POSSIBLE_BELOW)}{before}{name}"
+        opening = _hedged(f"{before}{name}", modality)
         if article:
             opening = f"{'an' if re.match('[aeiou]|MR|X', opening) else 'a'} {opening}"
         yield as_sentence(f"{opening}{after}{of}{showing}" if of.startswith(",") else f"{opening}{of}{after}{showing}")
 
 
 def _contents(subject: Subject, region: Concept | None) -> list[tuple[str, str]]:
-    """Ways to say what is shown: a phrase that follows the modality, and one that ends the sentence."""
+    """Return the ways to say what is shown: a phrase that follows the modality, and one that ends the sentence."""
     place = _region(region) if region else ""
     is_sure = region is not None and region.probability >= POSSIBLE_BELOW
     anatomy = {f"the {_name(concept, subject)}": concept.probability for concept in _anatomy(subject)}
@@ -211,19 +223,23 @@ def _contents(subject: Subject, region: Concept | None) -> list[tuple[str, str]]
     ]
 
 
-def _disease(subject: Subject) -> list[Sentence]:
+def _disease_sentences(subject: Subject) -> list[Sentence]:
     # Where there are findings, they alone speak of disease, since only they have safe thresholds.
     if subject.grounds.findings:
         phrases, supports = wording.caption_phrases(subject.grounds), subject.grounds.names("present")
     else:
-        others = [concept for concept in _named(subject) if not is_anatomy(concept.name)]
-        hedged = (f"{'possible ' * (c.probability < POSSIBLE_BELOW)}{_name(c, subject)}" for c in others)
-        phrases = [f"{'an' if p[0] in 'aeiou' else 'a'} {p}" if _COUNTED.search(p) else p for p in hedged]
+        others = [concept for concept in _named_concepts(subject) if not is_anatomy(concept.name)]
+        hedged = (_hedged(_name(concept, subject), concept) for concept in others)
+        phrases = [f"{'an' if p[0] in 'aeiou' else 'a'} {p}" if _COUNTABLE.search(p) else p for p in hedged]
         supports = tuple(concept.cui for concept in others)
     if not phrases:
         return []
     text = listed(phrases) if subject.grounds.findings else f"there is {listed(phrases)}"
     return [Sentence(text=as_sentence(text), supports=supports, section="caption")]
+
+
+def _hedged(phrase: str, concept: Concept) -> str:
+    return f"possible {phrase}" if concept.probability < POSSIBLE_BELOW else phrase
 
 
 def _name(concept: Concept, subject: Subject) -> str:

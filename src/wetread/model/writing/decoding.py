@@ -17,8 +17,8 @@ State: TypeAlias = "Sequence[NDArray[Any]]"
 Step: TypeAlias = "Callable[[NDArray[np.int64], State], tuple[Floats, State]]"
 """From the last tokens and the state to the log probabilities of the next tokens, and the new state."""
 
-_MOST_REPEATS = 2
-_LEAST_TO_END = np.log(0.4)
+_MAX_REPEATS = 2
+_MIN_END_LOG_PROBABILITY = np.log(0.4)
 
 
 class _Hypothesis(NamedTuple):
@@ -27,7 +27,7 @@ class _Hypothesis(NamedTuple):
     unfinished: tuple[int, ...] = ()
     repeats: int = 0
 
-    def then(self, token: int, score: float) -> "_Hypothesis":
+    def extended(self, token: int, score: float) -> "_Hypothesis":
         if token != FULL_STOP:
             return _Hypothesis(score, self.sentences, (*self.unfinished, token), self.repeats)
         # Forbidding the full stop would only make the writer ramble, so a repeat is let through and thrown away.
@@ -37,21 +37,21 @@ class _Hypothesis(NamedTuple):
 
 
 def decode(step: Step, state: State, *, beam: int, longest: int) -> tuple[tuple[int, ...], ...]:
-    """The sentences of the text with the best mean log probability, without their full stops."""
+    """Return the sentences of the text with the best mean log probability, without their full stops."""
     alive, tokens = [_Hypothesis(0.0)], np.array([END], np.int64)
     ended: list[tuple[float, _Hypothesis]] = []
     for length in range(1, longest + 1):
-        chances, state = step(tokens, state)
+        log_probabilities, state = step(tokens, state)
         # There are many ways to go on and one to stop, so stopping must be about as likely as all of them together.
-        chances[chances[:, END] < _LEAST_TO_END, END] = -np.inf
-        totals = (chances + np.array([[hypothesis.score] for hypothesis in alive], np.float32)).ravel()
+        log_probabilities[log_probabilities[:, END] < _MIN_END_LOG_PROBABILITY, END] = -np.inf
+        totals = (log_probabilities + np.array([[hypothesis.score] for hypothesis in alive], np.float32)).ravel()
         rows, chosen, longer = [], [], []
         for _ in range(min(beam - len(ended), len(totals))):
             best = int(totals.argmax())
-            (row, token), score = divmod(best, chances.shape[1]), float(totals[best])
+            (row, token), score = divmod(best, log_probabilities.shape[1]), float(totals[best])
             totals[best] = -np.inf
-            hypothesis = alive[row].then(FULL_STOP if token == END else token, score)
-            if token == END or hypothesis.repeats == _MOST_REPEATS:
+            hypothesis = alive[row].extended(FULL_STOP if token == END else token, score)
+            if token == END or hypothesis.repeats == _MAX_REPEATS:
                 ended.append((score / length, hypothesis))
             else:
                 rows.append(row)

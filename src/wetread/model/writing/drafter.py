@@ -13,7 +13,7 @@ from wetread.model.writing.template import Template
 
 
 class Drafter:
-    """What no writer says is said in the vocabulary's own wording."""
+    """Turns the writers' proposals into checked drafts. The vocabulary's wording covers whatever they leave out."""
 
     def __init__(self, writers: Sequence[Writer]) -> None:
         self._writers = writers

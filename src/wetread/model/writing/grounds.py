@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wetread.domain import Finding, OperatingPoint, State
 from wetread.domain.reading import Measurement, Priority
 from wetread.language.statements import Statement
-from wetread.vocabulary import Vocabulary, chest
+from wetread.vocabulary import Vocabulary
 
 POSSIBLE_BELOW = 0.5
 
@@ -34,7 +34,7 @@ class Grounds:
 
     Args:
         findings: The study's findings, with their flags and qualifiers.
-        vocabulary: The model's vocabulary; the chest's by default.
+        vocabulary: The model's vocabulary.
         priority: Only a low one lets a draft call the study normal.
         measurements: No sentence may contradict these.
         never_absent: The findings for which the model has no rule-out threshold.
@@ -44,7 +44,7 @@ class Grounds:
     def __init__(
         self,
         findings: Sequence[Finding],
-        vocabulary: Vocabulary | None = None,
+        vocabulary: Vocabulary,
         *,
         priority: Priority | None = None,
         measurements: Sequence[Measurement] = (),
@@ -52,7 +52,7 @@ class Grounds:
         operating_point: OperatingPoint = "cautious",
     ) -> None:
         self.findings = {finding.name: finding for finding in findings}
-        self.vocabulary = vocabulary = vocabulary or chest()
+        self.vocabulary = vocabulary
         self.priority, self.never_absent, self.operating_point = priority, never_absent, operating_point
         self.is_low = priority is not None and priority.level == "low"
         self.values = {measurement.name: measurement.value for measurement in reversed(measurements)}

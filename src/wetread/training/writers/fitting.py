@@ -21,7 +21,7 @@ from wetread.training.dataset import Dataset
 from wetread.training.features import encode_tokens
 from wetread.training.job import Job
 from wetread.training.writers import style
-from wetread.training.writers.texts import Written, written_cases
+from wetread.training.writers.texts import TextCase, text_cases
 
 
 @dataclass
@@ -33,24 +33,20 @@ class FittedWriters:
 
 
 def fit_writers(job: Job, data: Dataset, bundle: Bundle) -> FittedWriters:
-    """Every writer but the plain one has the grounded writers behind it, for whatever it leaves unsaid."""
+    """Fit the recipe's writer. Unless that is the plain one, the grounded writers are fitted too, as its fallback."""
     recipe, member = job.recipe.writer, Member(bundle, job.encoders)
-    fitted, written = FittedWriters(), written_cases(data.examples, data.is_lateral, member.vocabulary)
+    fitted, cases = FittedWriters(), text_cases(data.examples, data.is_lateral)
     if recipe.kind == "neighbour":
         files = {NEIGHBOURS_FILE: bundle.files[NEIGHBOURS_FILE]}
         fitted.parts.append(Part(NeighbourWriterSettings(encoder=data.encoder.info.id), files=files))
     if recipe.is_neural:
-        from_labels = recipe.from_labels or not written
-        texts = (
-            written_cases(data.examples, data.is_lateral, member.vocabulary, from_labels=True)
-            if from_labels
-            else written
-        )
+        from_labels = recipe.from_labels or not cases
+        texts = text_cases(data.examples, data.is_lateral, from_labels=member.vocabulary) if from_labels else cases
         _add_neural(fitted, texts, job, data, member)
-    if written and recipe.kind != "plain":
+    if cases and recipe.kind != "plain":
         job.progress.say("Learning the collection's wording.")
-        _add_report_style(fitted, [case for case in written if case.is_report], data, member)
-        captions = [case for case in written if not case.is_report]
+        _add_report_style(fitted, [case for case in cases if case.is_report], data, member)
+        captions = [case for case in cases if not case.is_report]
         if learnt := style.learn_captions(captions, data.features, member.concepts.settings.concepts):
             fitted.parts.append(Part(GroundedCaptionSettings(encoder=data.encoder.info.id, style=learnt[0]), learnt[1]))
     return fitted
@@ -60,7 +56,7 @@ def _finding_heads(member: Member) -> FindingHeads:
     return next(part for part in member.predictors if isinstance(part, FindingHeads))
 
 
-def _add_report_style(fitted: FittedWriters, reports: Sequence[Written], data: Dataset, member: Member) -> None:
+def _add_report_style(fitted: FittedWriters, reports: Sequence[TextCase], data: Dataset, member: Member) -> None:
     if not member.finding_names:
         return
     encoder_id, observed = _finding_heads(member).settings.encoder, data.observed
@@ -75,19 +71,19 @@ def _add_report_style(fitted: FittedWriters, reports: Sequence[Written], data: D
             frontal, lateral = (scores[case.rows.get(view, [])] for view in VIEWS)
             findings = member.decider.decide(frontal, lateral, "balanced")
             validation.append((case, Grounds(findings, member.vocabulary, operating_point="balanced")))
-    report_style, fitted.metrics = style.settle_length(*learnt, validation, features)
+    report_style, fitted.metrics = style.tune_length(*learnt, validation, features)
     settings = GroundedReportSettings(encoder=encoder_id, findings=member.finding_names, style=report_style)
     fitted.parts.append(Part(settings, learnt[1]))
 
 
-def _add_neural(fitted: FittedWriters, written: Sequence[Written], job: Job, data: Dataset, member: Member) -> None:
-    """It learns reports or captions, whichever there are more of."""
-    from wetread.training.writers.neural import Sources, export_writer, train_writer
+def _add_neural(fitted: FittedWriters, cases: Sequence[TextCase], job: Job, data: Dataset, member: Member) -> None:
+    """Train a neural writer on reports or on captions, whichever there are more of."""
+    from wetread.training.writers.neural import ImageInputs, export_writer, train_writer
 
     recipe, encoder = job.recipe.writer, member.concepts.encoder
-    are_reports = 2 * sum(case.is_report for case in written) > len(written)
-    written = [case for case in written if case.is_report == are_reports]
-    if sum(not case.is_validation for case in written) < 2:
+    are_reports = 2 * sum(case.is_report for case in cases) > len(cases)
+    cases = [case for case in cases if case.is_report == are_reports]
+    if sum(not case.is_validation for case in cases) < 2:
         raise CollectionError(f"the {recipe.kind} writer needs captions, reports or finding labels to learn from")
     tokens = job.shared_out(lambda files: encode_tokens(files, encoder, recipe.grid, job.progress), data.examples.files)
 
@@ -100,9 +96,11 @@ def _add_neural(fitted: FittedWriters, written: Sequence[Written], job: Job, dat
         taggers.append(findings.settings.id)
         logits.append(head(data.observed.features[findings.settings.encoder]))
         weights.append(head.weight if findings.encoder is encoder else _zero_weight(data.features, len(head.bias)))
-    sources = Sources(sights=tokens, tags=sigmoid(np.hstack(logits)), tag_weights=np.hstack(weights)[: tokens.shape[2]])
+    sources = ImageInputs(
+        image_tokens=tokens, tags=sigmoid(np.hstack(logits)), tag_weights=np.hstack(weights)[: tokens.shape[2]]
+    )
 
-    network, info, fitted.history = train_writer(written, sources, recipe, job.run("writer"))
+    network, info, fitted.history = train_writer(cases, sources, recipe, job.run("writer"))
     job.progress.say("Exporting the writer.")
     settings = NeuralWriterSettings(encoder=data.encoder.info.id, taggers=taggers, network=info)
     fitted.parts.append(Part(settings, files=export_writer(network)))

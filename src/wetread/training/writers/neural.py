@@ -1,4 +1,4 @@
-"""Training a neural writer on a frozen encoder's regions, and exporting it."""
+"""Training a neural writer on a frozen encoder's feature maps, and exporting it."""
 
 import re
 from collections import Counter
@@ -19,9 +19,9 @@ from wetread.training import loop
 from wetread.training.exporting import export_graph, quantised
 from wetread.training.recipe import WriterRecipe
 from wetread.training.sampling import balancing_weights
-from wetread.training.writers.parts import PADDING, Shape, TextBatch, WriterNetwork
+from wetread.training.writers.network import PADDING, Shape, TextBatch, WriterNetwork
 from wetread.training.writers.recurrent import Hierarchical, Lstm
-from wetread.training.writers.texts import Written
+from wetread.training.writers.texts import TextCase, sample
 from wetread.training.writers.transformer import Transformer
 
 NETWORKS: dict[str, Callable[[Shape], WriterNetwork]] = {
@@ -30,8 +30,9 @@ NETWORKS: dict[str, Callable[[Shape], WriterNetwork]] = {
     "hierarchical": Hierarchical,
 }
 _RARE, _RARE_TEXT = 2, " <rare>"
-_LEAST_USES = 3
-_MOST_CHECKED = 400
+_MIN_USES = 3
+_MAX_VALIDATION_CASES = 400
+_MAX_STANDARDISING_CASES = 500
 _SORTED_BATCHES = 8
 _WORDS = re.compile(r"[^\W_]+(?:-[^\W_]+)*|,")
 _LETTERS = re.compile(r"[a-z]+")
@@ -39,33 +40,34 @@ _CONTRACTIONS = {"can't": "cannot", "won't": "will not", "n't": " not", "'re": "
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sources:
-    """What a writer is shown, a row per image."""
+class ImageInputs:
+    """A neural writer's inputs, with a row per image."""
 
-    sights: Floats
-    """(images, vector and regions, channels)"""
+    image_tokens: Floats
+    """(images, pooled features and feature map cells, channels)"""
     tags: Floats
+    """The uncalibrated probability of each concept and finding."""
     tag_weights: Floats
     """(channels, tags): what the concept and finding heads look for."""
 
 
 @dataclass(frozen=True)
-class _Texts:
-    cases: Sequence[Written]
+class _TextLoader:
+    cases: Sequence[TextCase]
     tokens: Sequence[Tensor]
-    sources: Sources
+    sources: ImageInputs
     views: int
     recipe: WriterRecipe
 
     @property
-    def fitted(self) -> list[int]:
+    def training_rows(self) -> list[int]:
         return [row for row, case in enumerate(self.cases) if not case.is_validation]
 
     def steps(self) -> int:
-        return max(1, len(self.fitted) // self.recipe.batch_size)
+        return max(1, len(self.training_rows) // self.recipe.batch_size)
 
     def epoch(self, number: int, share: slice) -> Iterator[TextBatch]:
-        fitted = self.fitted
+        fitted = self.training_rows
         order = torch.randperm(len(fitted))
         if self.recipe.balance:
             weights = balancing_weights([[" ".join(self.cases[row].sentences)] for row in fitted], self.recipe.balance)
@@ -74,47 +76,45 @@ class _Texts:
         parts = np.array_split(np.take(fitted, order.numpy()), -(-self.steps() // _SORTED_BATCHES))
         rows = [row for part in parts for row in sorted(part.tolist(), key=lambda row: len(self.tokens[row]))]
         batches = np.array_split(rows, self.steps())
-        return (self.batch(batches[place][share].tolist()) for place in torch.randperm(len(batches)).tolist())
+        return (self.batch(batches[index][share].tolist()) for index in torch.randperm(len(batches)).tolist())
 
     def validation_batches(self) -> Iterator[TextBatch]:
-        is_validation = [row for row, case in enumerate(self.cases) if case.is_validation]
-        rows = is_validation[:: len(is_validation) // _MOST_CHECKED + 1]
+        rows = sample([row for row, case in enumerate(self.cases) if case.is_validation], _MAX_VALIDATION_CASES)
         return (self.batch(rows[start : start + 32]) for start in range(0, len(rows), 32))
 
     def batch(self, rows: Sequence[int]) -> TextBatch:
         studies = [self.cases[row].rows for row in rows]
         images = [[study.get(view, next(iter(study.values())))[0] for view in VIEWS[: self.views]] for study in studies]
         return TextBatch(
-            torch.from_numpy(self.sources.sights[np.array(images)]).float(),
+            torch.from_numpy(self.sources.image_tokens[np.array(images)]).float(),
             torch.from_numpy(self.sources.tags[np.array(images)[:, 0]]).float(),
             pad_sequence([self.tokens[row] for row in rows], batch_first=True, padding_value=PADDING),
         )
 
 
 def train_writer(
-    written: Sequence[Written], sources: Sources, recipe: WriterRecipe, run: loop.Run
+    cases: Sequence[TextCase], sources: ImageInputs, recipe: WriterRecipe, run: loop.Run
 ) -> tuple[WriterNetwork, NeuralInfo, list[dict[str, float]]]:
+    """Return the trained network, its settings for the bundle, and each epoch's losses."""
     torch.manual_seed(run.seed)
-    lender = None
+    pretrained = None
     if recipe.language_model or recipe.embeddings:
-        from wetread.training.writers.pretrained import TextModel
+        from wetread.training.writers.pretrained import PretrainedTextModel
 
-        lender = TextModel(recipe.language_model or recipe.embeddings)
-    split = cache(lender.pieces) if lender else lambda word: [word if word == "," else f" {word}"]
-    texts = [
-        [[piece for word in _words(s, recipe) for piece in split(word)] for s in case.sentences] for case in written
-    ]
-    fitted = (text for text, case in zip(texts, written, strict=True) if not case.is_validation)
+        pretrained = PretrainedTextModel(recipe.language_model or recipe.embeddings)
+    split = cache(pretrained.pieces) if pretrained else lambda word: [word if word == "," else f" {word}"]
+    texts = [[[piece for word in _words(s, recipe) for piece in split(word)] for s in case.sentences] for case in cases]
+    fitted = (text for text, case in zip(texts, cases, strict=True) if not case.is_validation)
     uses = Counter(piece for text in fitted for sentence in text for piece in sentence)
-    tokens = ["", ".", _RARE_TEXT, *(piece for piece, count in uses.most_common() if count >= _LEAST_USES)]
+    tokens = ["", ".", _RARE_TEXT, *(piece for piece, count in uses.most_common() if count >= _MIN_USES)]
     numbers = {piece: number for number, piece in enumerate(tokens)}
     numbered = [
         [number for s in text if s for number in (*(numbers.get(piece, _RARE) for piece in s), FULL_STOP)]
         for text in texts
     ]
-    views = 2 if any("lateral" in case.rows for case in written) else 1
-    loader = _Texts(
-        written, [torch.tensor([END, *row, END][: recipe.longest + 1]) for row in numbered], sources, views, recipe
+    views = 2 if any("lateral" in case.rows for case in cases) else 1
+    loader = _TextLoader(
+        cases, [torch.tensor([END, *row, END][: recipe.longest + 1]) for row in numbered], sources, views, recipe
     )
 
     shape = Shape(
@@ -122,18 +122,20 @@ def train_writer(
         recipe.width,
         recipe.layers,
         recipe.dropout,
-        (views, *sources.sights.shape[1:]),
+        (views, *sources.image_tokens.shape[1:]),
         sources.tags.shape[1],
     )
-    network = lender.as_writer(shape, tokens) if lender and recipe.language_model else NETWORKS[recipe.kind](shape)
-    if lender and not recipe.language_model:
-        lender.lend_embeddings(network, tokens)
-    _fit_viewer(network, loader, from_concepts=recipe.from_concepts)
+    network = (
+        pretrained.as_writer(shape, tokens) if pretrained and recipe.language_model else NETWORKS[recipe.kind](shape)
+    )
+    if pretrained and not recipe.language_model:
+        pretrained.copy_embeddings(network, tokens)
+    _initialise_projection(network, loader, from_concepts=recipe.from_concepts)
     history = loop.train(network, loader, recipe, run)
     network.output.bias.data[_RARE] = -1e4
     info = NeuralInfo(
         kind=recipe.kind,
-        writes="reports" if written[0].is_report else "captions",
+        writes="reports" if cases[0].is_report else "captions",
         tokens=tokens,
         views=2 if views == 2 else 1,
         grid=recipe.grid,
@@ -148,23 +150,22 @@ def _words(sentence: str, recipe: WriterRecipe) -> list[str]:
     return (_LETTERS if recipe.letters_only else _WORDS).findall(sentence)
 
 
-def _fit_viewer(network: WriterNetwork, loader: _Texts, *, from_concepts: bool) -> None:
-    viewer = network.viewer
-    sights = loader.batch(loader.fitted[:: len(loader.fitted) // 500 + 1]).sights
-    spread = sights.std(dim=0).nan_to_num(1)
-    viewer.mean.copy_(sights.mean(dim=0))
-    viewer.spread.copy_(spread.mean(dim=1, keepdim=True) + 0.1 * spread.mean() + 1e-6)
+def _initialise_projection(network: WriterNetwork, loader: _TextLoader, *, from_concepts: bool) -> None:
+    """Standardise the image inputs on the training set, and optionally start from the concept heads' weights."""
+    projection = network.projection
+    image_tokens = loader.batch(sample(loader.training_rows, _MAX_STANDARDISING_CASES)).image_tokens
+    spread = image_tokens.std(dim=0).nan_to_num(1)
+    projection.mean.copy_(image_tokens.mean(dim=0))
+    projection.spread.copy_(spread.mean(dim=1, keepdim=True) + 0.1 * spread.mean() + 1e-6)
     if from_concepts:
         # The first units of the projection start as the concept model's own detectors, and each tag as what it fires.
-        projection = viewer.project[1]
-        assert isinstance(projection, nn.Linear)
-        detectors = torch.from_numpy(loader.sources.tag_weights.T).float() * viewer.spread[0, 0]
+        layer = projection.project[1]
+        assert isinstance(layer, nn.Linear)
+        detectors = torch.from_numpy(loader.sources.tag_weights.T).float() * projection.spread[0, 0]
         detectors /= detectors.norm(dim=1, keepdim=True) + 1e-9
-        count = min(len(detectors), projection.out_features // 2)
-        projection.weight.data[:count] = detectors[:count] * projection.weight.data.norm(dim=1).mean()
-        viewer.tags.weight.data = nn.functional.layer_norm(
-            detectors @ projection.weight.data.T, [projection.out_features]
-        )
+        count = min(len(detectors), layer.out_features // 2)
+        layer.weight.data[:count] = detectors[:count] * layer.weight.data.norm(dim=1).mean()
+        projection.tags.weight.data = nn.functional.layer_norm(detectors @ layer.weight.data.T, [layer.out_features])
 
 
 class _Start(nn.Module):
@@ -172,8 +173,8 @@ class _Start(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, sights: Tensor, tags: Tensor) -> list[Tensor]:
-        context, state = self.network.start(sights, tags)
+    def forward(self, image_tokens: Tensor, tags: Tensor) -> list[Tensor]:
+        context, state = self.network.start(image_tokens, tags)
         return [part.clone() for part in (*context, *state)]
 
 
@@ -183,7 +184,8 @@ class _Step(_Start):
 
 
 def export_writer(network: WriterNetwork) -> dict[str, bytes]:
-    study = torch.zeros(1, *network.shape.sights), torch.zeros(1, network.shape.tags)
+    """Return the `start` and `step` graphs as ONNX files with 8-bit weights. Their input names are stored format."""
+    study = torch.zeros(1, *network.shape.image_tokens), torch.zeros(1, network.shape.tags)
     with torch.no_grad():
         context, state = network.eval().start(*study)
         tokens, state = torch.zeros(2, dtype=torch.int64), [torch.cat([part, part]) for part in state]

@@ -8,8 +8,8 @@ import transformers
 from torch import Tensor, nn
 
 from wetread.domain import UsageError
-from wetread.training.writers.parts import Shape, WriterNetwork
-from wetread.training.writers.transformer import LONGEST, Transformer
+from wetread.training.writers.network import Shape, WriterNetwork
+from wetread.training.writers.transformer import MAX_POSITIONS, Transformer
 
 # For each family: its positions and outer norm, its layers, and within a layer the names of a block's parts.
 _BERT_EMBEDDINGS = {"positions": "embeddings.position_embeddings", "norm": "embeddings.LayerNorm"}
@@ -53,7 +53,7 @@ _FAMILIES: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
 }
 
 
-class TextModel:
+class PretrainedTextModel:
     def __init__(self, name: str) -> None:
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
@@ -67,13 +67,13 @@ class TextModel:
             raise UsageError(f"cannot load the text model '{name}' or its weights: {cause}") from error
         self._name = name
         self._anchor = self._encode("a")[0]
-        self._numbers = {
+        self._token_ids = {
             "": self._tokenizer.eos_token_id or self._tokenizer.cls_token_id or 0,
             ".": self._encode(".")[0],
         }
 
     def pieces(self, words: str) -> list[str]:
-        """The model's tokens for these words, each as the text that it adds."""
+        """Return the model's tokens for these words, each as the text that it adds."""
         start = len(self._tokenizer.decode([self._anchor]))
         numbers = self._encode(f" {words.replace('-', ' ')}")
         pieces = [
@@ -82,17 +82,17 @@ class TextModel:
             )
             for number in numbers
         ]
-        self._numbers = dict(zip(pieces, numbers, strict=True)) | self._numbers
+        self._token_ids = dict(zip(pieces, numbers, strict=True)) | self._token_ids
         return pieces
 
-    def lend_embeddings(self, network: WriterNetwork, tokens: Sequence[str]) -> None:
+    def copy_embeddings(self, network: WriterNetwork, tokens: Sequence[str]) -> None:
         vectors = self._vectors(tokens)
         standard = (vectors - vectors.mean(dim=0)) / vectors.std()
-        lent = nn.Embedding.from_pretrained(standard, freeze=False)
-        network.embedding = nn.Sequential(lent, nn.Linear(vectors.shape[1], network.shape.width))
+        table = nn.Embedding.from_pretrained(standard, freeze=False)
+        network.embedding = nn.Sequential(table, nn.Linear(vectors.shape[1], network.shape.width))
 
     def as_writer(self, shape: Shape, tokens: Sequence[str]) -> Transformer:
-        """Its first `shape.layers` layers, with only the tokens that the collection uses."""
+        """Return a writer made of its first `shape.layers` layers, with only the tokens that the collection uses."""
         config, weights = self._model.config, self._model.state_dict()
         if config.model_type not in _FAMILIES:
             raise UsageError(
@@ -103,11 +103,11 @@ class TextModel:
         shape = shape._replace(width=config.hidden_size, layers=min(shape.layers, config.num_hidden_layers))
         inner = len(weights[f"{layers}.0.{parts['widen']}.bias"])
         network = Transformer(shape, config.num_attention_heads, inner, norm_first=is_gpt)
-        vectors, positions = self._vectors(tokens), weights[f"{outer['positions']}.weight"][:LONGEST]
+        vectors, positions = self._vectors(tokens), weights[f"{outer['positions']}.weight"][:MAX_POSITIONS]
         if "embeddings.token_type_embeddings.weight" in weights:
             positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
         state = {"embedding.weight": vectors, "output.weight": vectors, "output.bias": torch.zeros(len(tokens))}
-        state["positions.weight"] = nn.functional.pad(positions, (0, 0, 0, LONGEST - len(positions)))
+        state["positions.weight"] = nn.functional.pad(positions, (0, 0, 0, MAX_POSITIONS - len(positions)))
         for kind in ("weight", "bias"):
             state[f"norm.{kind}"] = weights[f"{outer['norm']}.{kind}"]
             for layer in range(shape.layers):
@@ -122,4 +122,4 @@ class TextModel:
 
     def _vectors(self, tokens: Sequence[str]) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach()
-        return table[[self._numbers.get(token, self._anchor) for token in tokens]]
+        return table[[self._token_ids.get(token, self._anchor) for token in tokens]]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from wetread.model.writing.decoding import FULL_STOP
-from wetread.training.writers.parts import Shape, WriterNetwork, attend
+from wetread.training.writers.network import Shape, WriterNetwork, attend
 
 
 class Cell(nn.Module):
@@ -18,9 +18,10 @@ class Cell(nn.Module):
         nn.init.constant_(self.gates.bias[width : 2 * width], 1)
 
     def forward(self, inputs: Sequence[Tensor], hidden: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        admit, keep, show, news = self.gates(torch.cat([*inputs, hidden], dim=1)).chunk(4, dim=1)
-        memory = keep.sigmoid() * memory + admit.sigmoid() * news.tanh()
-        return show.sigmoid() * memory.tanh(), memory
+        gates = self.gates(torch.cat([*inputs, hidden], dim=1))
+        input_gate, forget_gate, output_gate, candidate = gates.chunk(4, dim=1)
+        memory = forget_gate.sigmoid() * memory + input_gate.sigmoid() * candidate.tanh()
+        return output_gate.sigmoid() * memory.tanh(), memory
 
 
 class Lstm(WriterNetwork):
@@ -30,8 +31,8 @@ class Lstm(WriterNetwork):
         super().__init__(shape)
         self.cell = Cell(2 * shape.width, shape.width)
 
-    def start(self, sights: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        vector = self.viewer.vector(sights)
+    def start(self, image_tokens: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        vector = self.projection.vector(image_tokens)
         return [vector], [vector.tanh(), torch.zeros_like(vector)]
 
     def run(self, tokens: Tensor, context: Sequence[Tensor], state: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
@@ -43,7 +44,7 @@ class Lstm(WriterNetwork):
 
 
 class Hierarchical(WriterNetwork):
-    """Before each sentence, a sentence LSTM attends to regions and tags, and hands a topic to a word LSTM."""
+    """Before each sentence, a sentence LSTM attends to the feature map and tags, and hands a topic to a word LSTM."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -52,22 +53,27 @@ class Hierarchical(WriterNetwork):
         self.sentences, self.words = Cell(2 * width, width), Cell(2 * width, width)
         self.topic = nn.Linear(3 * width, width)
 
-    def start(self, sights: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        regions, likeliest = self.viewer.regions(sights)[:, None], self.viewer.likeliest_tags(tags)[:, None]
-        vector = self.viewer.vector(sights)
-        context = [self.keys(regions), regions, self.keys(likeliest), likeliest]
+    def start(self, image_tokens: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        cells, likeliest = self.projection.cells(image_tokens)[:, None], self.projection.likeliest_tags(tags)[:, None]
+        vector = self.projection.vector(image_tokens)
+        context = [self.keys(cells), cells, self.keys(likeliest), likeliest]
         return context, [torch.stack([vector.tanh(), *[torch.zeros_like(vector)] * 4], dim=1)]
 
     def run(self, tokens: Tensor, context: Sequence[Tensor], state: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         plan, plan_memory, topic, hidden, memory = state[0].unbind(dim=1)
         outputs = []
         for token, word in zip(tokens.unbind(dim=1), self.dropout(self.embedding(tokens)).unbind(dim=1), strict=True):
-            opens = (token <= FULL_STOP)[:, None]
-            for_regions, for_tags = self.queries(plan)[:, None].chunk(2, dim=2)
-            attended = [attend(for_regions, *context[:2])[:, 0], attend(for_tags, *context[2:])[:, 0]]
+            starts_sentence = (token <= FULL_STOP)[:, None]
+            for_cells, for_tags = self.queries(plan)[:, None].chunk(2, dim=2)
+            attended = [attend(for_cells, *context[:2])[:, 0], attend(for_tags, *context[2:])[:, 0]]
             next_plan, next_memory = self.sentences(attended, plan, plan_memory)
-            topic = torch.where(opens, self.topic(torch.cat([next_plan, *attended], dim=1)).tanh(), topic)
-            plan, plan_memory = torch.where(opens, next_plan, plan), torch.where(opens, next_memory, plan_memory)
-            hidden, memory = self.words([word, topic], torch.where(opens, topic, hidden), memory * ~opens)
+            topic = torch.where(starts_sentence, self.topic(torch.cat([next_plan, *attended], dim=1)).tanh(), topic)
+            plan, plan_memory = (
+                torch.where(starts_sentence, next_plan, plan),
+                torch.where(starts_sentence, next_memory, plan_memory),
+            )
+            hidden, memory = self.words(
+                [word, topic], torch.where(starts_sentence, topic, hidden), memory * ~starts_sentence
+            )
             outputs.append(hidden)
         return torch.stack(outputs, dim=1), [torch.stack([plan, plan_memory, topic, hidden, memory], dim=1)]

@@ -1,18 +1,18 @@
-"""A transformer decoder that attends to image regions and to the detected concepts."""
+"""A transformer decoder that attends to the feature map and to the detected concepts."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from wetread.training.writers.parts import Shape, WriterNetwork, attend, by_head
+from wetread.training.writers.network import Shape, WriterNetwork, attend, split_heads
 
 _HEAD_WIDTH = 64
-LONGEST = 512
+MAX_POSITIONS = 512
 
 
 class Block(nn.Module):
-    """Norms come before each part, as in GPT-2, or after, as in BERT, so that either's weights fit."""
+    """A decoder layer. It is pre-norm like GPT-2 or post-norm like BERT, so that either's weights fit."""
 
     def __init__(self, shape: Shape, heads: int, inner: int, *, norm_first: bool) -> None:
         super().__init__()
@@ -26,17 +26,17 @@ class Block(nn.Module):
         self.activation = nn.GELU("tanh" if norm_first else "none")
         self.text_norm, self.image_norm, self.feed_norm = (nn.LayerNorm(width) for _ in range(3))
         self.dropout = nn.Dropout(shape.dropout / 2)
-        # The image's say starts from nothing, which leaves a pretrained language model intact.
+        # Cross-attention starts at zero, which leaves a pretrained language model intact.
         for parameter in (*self.image_out.parameters(), *self.first_state.parameters()):
             nn.init.zeros_(parameter)
 
-    def pair(self, keys_and_values: Tensor) -> list[Tensor]:
-        return [by_head(part, self.heads) for part in keys_and_values.chunk(2, dim=2)]
+    def split_pair(self, keys_and_values: Tensor) -> list[Tensor]:
+        return [split_heads(part, self.heads) for part in keys_and_values.chunk(2, dim=2)]
 
     def forward(self, hidden: Tensor, context: Sequence[Tensor], state: Sequence[Tensor]) -> list[Tensor]:
         queries, *new = self.text_in(self.text_norm(hidden) if self.norm_first else hidden).chunk(3, dim=2)
         keys, values = (
-            torch.cat([old, by_head(part, self.heads)], dim=2) for old, part in zip(state, new, strict=True)
+            torch.cat([old, split_heads(part, self.heads)], dim=2) for old, part in zip(state, new, strict=True)
         )
         hidden = hidden + self.dropout(self.text_out(attend(queries, keys, values, causal=True)))
         hidden = hidden if self.norm_first else self.text_norm(hidden)
@@ -51,19 +51,19 @@ class Transformer(WriterNetwork):
         super().__init__(shape)
         heads = heads or (shape.width // _HEAD_WIDTH if shape.width % _HEAD_WIDTH == 0 else 1)
         self.norm_first = norm_first
-        self.positions = nn.Embedding(LONGEST, shape.width)
+        self.positions = nn.Embedding(MAX_POSITIONS, shape.width)
         self.blocks = nn.ModuleList(
             Block(shape, heads, inner or 4 * shape.width, norm_first=norm_first) for _ in range(shape.layers)
         )
         self.norm = nn.LayerNorm(shape.width)
 
-    def start(self, sights: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        memory = torch.cat([self.viewer.regions(sights), self.viewer.likeliest_tags(tags)], dim=1)
-        vector, context, state = self.viewer.vector(sights)[:, None], [], []
+    def start(self, image_tokens: Tensor, tags: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        memory = torch.cat([self.projection.cells(image_tokens), self.projection.likeliest_tags(tags)], dim=1)
+        vector, context, state = self.projection.vector(image_tokens)[:, None], [], []
         for block in self.blocks:
             assert isinstance(block, Block)
-            context += block.pair(block.image_in(memory))
-            state += block.pair(block.first_state(vector))
+            context += block.split_pair(block.image_in(memory))
+            state += block.split_pair(block.first_state(vector))
         return context, state
 
     def run(self, tokens: Tensor, context: Sequence[Tensor], state: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
