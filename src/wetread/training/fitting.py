@@ -53,7 +53,7 @@ def fit_model(job: Job) -> Bundle:
     bundle = calibrated(bundle, findings.observed, findings.unbiased, min_concept_cases=min_concept_cases).bundle
 
     writers = fit_writers(job, replace_fields(data, observed=findings.observed), bundle)
-    bundle = bundle.with_parts(*writers.network)
+    bundle = bundle.with_parts(*writers.parts)
     return bundle.with_manifest(
         gives_back_text=job.recipe.writer.is_neural or NEIGHBOURS_FILE in bundle.files,
         validation=bundle.manifest.validation | findings.metrics | writers.metrics,
