@@ -8,6 +8,8 @@ import pytest
 from makers import CT, MR, shape_picture, write_csv
 
 import wetread
+from wetread.datasets.loading import load_collection
+from wetread.datasets.splits import is_held_back
 from wetread.model.bundle import STARTER, load_bundle
 
 REPORTS = [("ID", "Caption"), ("007", "Small left effusion.\nNo pneumothorax."), ("NA", "=Clear lungs.")]
@@ -124,27 +126,25 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(cli, reported, model,
     assert "&lt;b&gt;" in page
 
 
-def test_calibrating_on_the_training_data_uses_only_the_held_back_fold(cli, reported, model, tmp_path):
-    assert "may have been fitted" in cli("calibrate", reported, "--model", model, "-o", tmp_path / "again").err
+def test_calibrating_on_the_training_data_uses_only_the_validation_set(cli, reported, model, tmp_path):
+    assert "was trained on them" in cli("calibrate", reported, "--model", model, "-o", tmp_path / "again").err
     before, after = (wetread.load(folder).manifest for folder in (model, tmp_path / "again"))
-    assert after.calibrated_on.held_back == before.data[0].held_back
+    assert after.calibrated_on.validation == before.data[0].validation
 
 
 def test_calibrating_follows_the_sites_labels_and_keeps_the_weights(cli, data, tmp_path):
-    films = sorted((data / "nih" / "images").glob("0000*"))
-    listed = set((data / "nih" / "train_val_list.txt").read_text().split())
-    films = [film for film in films if f"{film.stem}.png" in listed][:150]
+    films = [case.images[0].path for case in load_collection(data / "nih").cases if is_held_back(case)][:100]
     rows = [(film, int(number % 5 > 0), int(number < 10)) for number, film in enumerate(films)]
     table = write_csv(tmp_path / "site.csv", [("path", "cardiomegaly", "edema"), *rows])
     assert cli("calibrate", table, "-o", tmp_path / "site").code == 0
 
     before, after = load_bundle(STARTER).manifest, load_bundle(tmp_path / "site").manifest
-    assert after.checksums == before.checksums
+    assert after.checksums["heads.safetensors"] == before.checksums["heads.safetensors"]
     assert after.findings.rules["granuloma"] == before.findings.rules["granuloma"]
-    assert {decision.absent_below for decision in after.findings.rules["edema"].decisions.values()} == {None}
+    assert after.findings.rules["edema"].decisions["frontal"].cases <= 10
     claims = [finding for reading in wetread.read(films, model=tmp_path / "site") for finding in reading.findings]
-    chances = [finding.probability for finding in claims if finding.name == "cardiomegaly"]
-    assert sum(chances) / len(chances) == pytest.approx(0.8, abs=0.05)
+    probabilities = [finding.probability for finding in claims if finding.name == "cardiomegaly"]
+    assert sum(probabilities) / len(probabilities) == pytest.approx(0.8, abs=0.05)
 
 
 def test_eval_on_real_figures_beats_both_baselines(cli, data, tmp_path):

@@ -2,13 +2,14 @@
 
 from wetread.api.calibrating import calibrate
 from wetread.api.checking import check
+from wetread.api.comparing import compare
 from wetread.api.exporting import pseudonym, table, write
 from wetread.api.inspecting import inspect
 from wetread.api.labelling import label, label_to
 from wetread.api.models import load
 from wetread.api.previewing import preview
 from wetread.api.reading import embed, read, read_to
-from wetread.api.scoring import compare, evaluate, score
+from wetread.api.scoring import evaluate, score
 from wetread.api.searching import index, load_index
 from wetread.api.sending import send
 from wetread.api.training import train

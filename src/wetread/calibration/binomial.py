@@ -6,7 +6,7 @@ import numpy as np
 
 from wetread.domain import Floats
 
-_BISECTIONS = 40
+_BISECTIONS = 24
 
 
 def _cumulative(trials: int, rate: float) -> Floats:
@@ -52,11 +52,15 @@ def exact_interval(successes: int, trials: int) -> tuple[float, float]:
 def _lower_bound(successes: int, trials: int) -> float:
     if not successes:
         return 0.0
-    low, high = 0.0, 1.0
+    # The bound is below the observed rate, where the upper tail is negligible beyond a few standard deviations.
+    events = np.arange(successes, min(trials, successes + 4 * math.isqrt(trials) + 20) + 1)
+    first = math.lgamma(trials + 1) - math.lgamma(successes + 1) - math.lgamma(trials - successes + 1)
+    log_ways = first + np.cumulative_sum(np.log((trials - events[:-1]) / events[1:]), include_initial=True)
+    low, high = 0.0, successes / trials
     for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        if probability_of_at_least(successes, trials, middle) < 0.025:
-            low = middle
+        rate = (low + high) / 2
+        if np.exp(log_ways + events * math.log(rate) + (trials - events) * math.log1p(-rate)).sum() < 0.025:
+            low = rate
         else:
-            high = middle
+            high = rate
     return low

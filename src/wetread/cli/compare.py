@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import Columns, Data, Device, Phrases, Point, Raw, Set, VocabularyFile
+from wetread.cli.options import Columns, Data, Deidentify, Device, Phrases, Point, Raw, Set, VocabularyFile
 from wetread.cli.output import say
 from wetread.export.text import printable
 
@@ -18,9 +18,11 @@ def compare(
     sweep: Annotated[str | None, typer.Option(metavar="KEY=A,B", help="Try each of these values of one key.")] = None,
     settings: Set = None,
     seeds: Annotated[int, typer.Option(help="How many seeds to train each with.")] = 1,
-    split: Annotated[str, typer.Option(help="Choose on valid; keep test for a final figure.")] = "valid",
+    split: Annotated[str | None, typer.Option(help="Default: valid. Keep test for a final figure.")] = None,
+    folds: Annotated[int | None, typer.Option(help="Cross-validate by patient, outside the test split.")] = None,
     operating_point: Point = "balanced",
     raw: Raw = False,
+    deidentify: Deidentify = False,
     device: Device = "auto",
     columns: Columns = None,
     vocabulary: VocabularyFile = None,
@@ -38,8 +40,10 @@ def compare(
         settings=parse_settings(settings or ()),
         seeds=seeds,
         split=split,
+        folds=folds,
         operating_point=operating_point,
         raw=raw,
+        deidentify=deidentify,
         device=device,
         columns=columns,
         vocabulary=vocabulary,

@@ -8,8 +8,10 @@ import typer
 import wetread.api
 from wetread.cli.options import (
     AsJson,
+    CasesFile,
     Columns,
     Data,
+    Deidentify,
     Device,
     Metrics,
     ModelFolders,
@@ -19,17 +21,25 @@ from wetread.cli.options import (
     VocabularyFile,
     WordNet,
 )
-from wetread.cli.output import print_scores
-from wetread.storage.outputs import check_output
+from wetread.cli.output import say
+from wetread.cli.score_tables import print_scores
 
 
 def evaluate(
     data: Data,
     model: ModelFolders = None,
-    split: Annotated[str, typer.Option(help="train, valid or test.")] = "test",
+    split: Annotated[str, typer.Option(help="train, valid or test; or all, for an audit.")] = "test",
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Also score each subgroup of a column or DICOM field.")
+    ] = None,
     html: Annotated[
         Path | None, typer.Option(help="Also write a self-contained page. It holds images and text.")
     ] = None,
+    cases: CasesFile = None,
+    deidentify: Deidentify = False,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Also score the cases that the model was trained on.")
+    ] = False,
     protocol: Annotated[
         str | None, typer.Option(help="imageclef, r2gen or coco. Default: the collection's usual one.")
     ] = None,
@@ -43,13 +53,16 @@ def evaluate(
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Run a model on a split and score it, beside the best constant answer and shuffled images."""
-    check_output(html, "eval", [data])
+    """Score a model on cases that it has not seen, beside a constant answer and shuffled images."""
     result = wetread.api.evaluate(
         data,
         model=model,
         split=split,
+        by=[column.strip() for given in by or () for column in given.split(",")],
         html=html,
+        cases=cases,
+        deidentify=deidentify,
+        include_seen=include_seen,
         protocol=protocol,
         operating_point=operating_point,
         raw=raw,
@@ -62,4 +75,5 @@ def evaluate(
     )
     print_scores(result, as_json=as_json)
     if result["failed"]:
+        say(f"{result['failed']} studies could not be read; `wetread read` gives the reason for each")
         raise typer.Exit(1)

@@ -52,6 +52,7 @@ Metrics = Annotated[
         "With the train extra also bertscore, bleurt, similarity and factuality, each as NAME or NAME=MODEL."
     ),
 ]
+CasesFile = Annotated[Path | None, typer.Option("--cases", help="Also write each case's scores, as CSV.")]
 WordNet = Annotated[Path | None, typer.Option(help="A folder of WordNet's database files, for METEOR's synonyms.")]
 
 

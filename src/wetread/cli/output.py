@@ -1,10 +1,8 @@
 """Results go to standard output or a file; messages go to standard error."""
 
-import json
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wetread.export.text import printable
 from wetread.storage.outputs import results_to as results_to
@@ -15,13 +13,6 @@ if TYPE_CHECKING:
 
 def say(message: str) -> None:
     print(f"wetread: {printable(message)}", file=sys.stderr)
-
-
-def print_scores(result: Mapping[str, Any], *, as_json: bool) -> None:
-    from wetread.evaluation.presentation import table_lines
-
-    with results_to(None) as results:
-        print(json.dumps(result) if as_json else "\n".join(map(printable, table_lines(result))), file=results)
 
 
 def print_bundle(manifest: "Manifest", folder: Path) -> None:

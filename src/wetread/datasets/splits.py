@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wetread.datasets.collection import Case, Collection, Split
+from wetread.domain import CollectionError
 from wetread.storage.atomic import resolved
 from wetread.storage.outputs import output_file
 from wetread.storage.tables import read_table, write_csv
@@ -47,6 +48,26 @@ def complete_splits(collection: Collection) -> None:
     moved = Counter(new.split for old, new in zip(collection.cases, completed, strict=True) if old.split != new.split)
     collection.cases = completed
     collection.made_splits = tuple(split for split in moved if split)
+
+
+def cross_validation_folds(collection: Collection, count: int, *, with_test: bool) -> list[Collection]:
+    """Return `count` copies of a collection, in each of which another share of the patients is the test split.
+
+    The collection's own test split, and the patients in it, are in none of them unless `with_test`.
+    """
+    tested = set() if with_test else {case.group for case in collection.split("test")}
+    cases = [case for case in collection.cases if case.group not in tested]
+    # Another hash than the splits', so that every fold leaves a validation set.
+    groups = sorted({case.group for case in cases}, key=lambda group: group_position(f"fold {group}"))
+    if len(groups) < count:
+        raise CollectionError(f"{len(groups)} patients cannot be divided into {count} folds")
+    folds = []
+    for number in range(count):
+        own = set(groups[number::count])
+        members = [replace(case, split="test" if case.group in own else "train") for case in cases]
+        folds.append(replace(collection, cases=members))
+        complete_splits(folds[-1])
+    return folds
 
 
 def is_held_back(case: Case) -> bool:

@@ -1,4 +1,4 @@
-"""What a system scores without reading the image."""
+"""Baselines that do not look at the image."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from wetread.evaluation.concept_scores import commonest, concept_sets
-from wetread.evaluation.finding_scores import named_findings
+from wetread.evaluation.finding_table import labelled_findings
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.labels import set_f1
 from wetread.evaluation.overlap import plain_words, rouge_l
@@ -16,7 +16,7 @@ _CONCEPTS_TRIED, _TEXTS_TRIED, _ITEMS_COMPARED = 30, 150, 300
 
 
 def best_constant(examples: Sequence[Item], *, prefer_report: bool) -> Item:
-    """The one answer that best fits these examples: by F1 for concepts and findings, and by ROUGE-L for text."""
+    """Return the one answer that best fits these examples: by F1 for concepts and findings, and by ROUGE-L for text."""
     sample = [examples[row] for row in np.random.default_rng(0).permutation(len(examples))]
     texts = [text for item in sample if (text := item.text(prefer_report=prefer_report))]
     has_concepts, has_findings = any(item.concepts for item in sample), any(item.findings for item in sample)
@@ -29,7 +29,7 @@ def best_constant(examples: Sequence[Item], *, prefer_report: bool) -> Item:
 
 
 def shuffled(predictions: Sequence[Item]) -> list[Item]:
-    """Each study gets the reading of another, as if the images had been shuffled."""
+    """Give each study the reading of another, as if the images had been shuffled."""
     order = np.random.default_rng(0).permutation(len(predictions))
     donors = dict(zip(order.tolist(), np.roll(order, 1).tolist(), strict=True))
     return [replace(predictions[donors[row]], id=item.id) for row, item in enumerate(predictions)]
@@ -42,9 +42,11 @@ def _best_concepts(truths: Sequence[frozenset[str]]) -> frozenset[str]:
         return sum(count * set_f1(truth, answer) for truth, count in distinct.items())
 
     best: frozenset[str] = frozenset()
-    while (better := max((best | {cui} for cui in commonest(truths, _CONCEPTS_TRIED)), key=total_f1)) and total_f1(
-        better
-    ) > total_f1(best):
+    candidates = commonest(truths, _CONCEPTS_TRIED)
+    for _ in candidates:
+        better = max((best | {cui} for cui in candidates), key=total_f1)
+        if total_f1(better) <= total_f1(best):
+            break
         best = better
     return best
 
@@ -60,9 +62,10 @@ def _best_text(texts: Sequence[str]) -> str:
 
 
 def _all_present(examples: Sequence[Item]) -> dict[str, Claim]:
-    """No other constant has an F1 above zero. Its probability is the prevalence."""
+    """Call every finding present, as no other constant has an F1 above zero, with its prevalence as probability."""
     claims = [item.findings or {} for item in examples]
     states = {
-        name: [row[name].state for row in claims if name in row and row[name].state] for name in named_findings(claims)
+        name: [row[name].state for row in claims if name in row and row[name].state]
+        for name in labelled_findings(claims)
     }
     return {name: Claim("present", seen.count("present") / len(seen)) for name, seen in states.items()}

@@ -1,17 +1,23 @@
-"""Several systems' scores on the same cases, as rows of a table."""
+"""Several recipes' scores on the same cases, as rows of a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from wetread.evaluation.measures import Scorecard, average, paired_test, value_of
+from wetread.evaluation.measures import average, value_of
+from wetread.evaluation.scorecard import Scorecard
 
-COMPARED = ("f1", "f1_top_20", "auc", "clinical_f1", "bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor")
+COMPARED = (
+    *("f1", "f1_top_20", "balanced_accuracy", "auc", "benchmark_auc", "clinical_f1", "benchmark_clinical_f1"),
+    *("bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor"),
+)
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One recipe with one seed."""
+
     card: Scorecard
     parameters: int
     training_seconds: float
@@ -22,17 +28,18 @@ class Trial:
 class Contender:
     name: str
     trials: tuple[Trial, ...] = ()
-    """One per seed."""
     error: str | None = None
 
     def card(self) -> Scorecard:
-        cards = [trial.card for trial in self.trials]
+        """Return the mean of the trials' scores."""
+        first, cards = self.trials[0].card, [trial.card for trial in self.trials]
         shared = [key for key in COMPARED if all(key in card.measures for card in cards)]
-        return Scorecard(cards[0].items, {key: average([card.measures[key] for card in cards]) for key in shared})
+        means = {key: average([card.measures[key] for card in cards]) for key in shared}
+        return Scorecard(first.items, first.patients, means, evidence=first.evidence)
 
 
-def comparison_rows(contenders: Sequence[Contender]) -> list[dict[str, Any]]:
-    """Means over seeds, with intervals over cases, the range of the seeds, and a paired test against the first."""
+def comparison_rows(contenders: Sequence[Contender], about: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a row for each: means over seeds with intervals, their range, and a paired test against the first."""
     first = next((contender for contender in contenders if contender.trials), None)
     rows = []
     for contender in contenders:
@@ -41,16 +48,20 @@ def comparison_rows(contenders: Sequence[Contender]) -> list[dict[str, Any]]:
             card = contender.card()
             row |= {
                 "seeds": len(trials),
+                "items": card.items,
                 "parameters": trials[0].parameters,
                 "training_seconds": fmean(trial.training_seconds for trial in trials),
                 "studies_per_second": fmean(trial.studies_per_second for trial in trials),
                 "distinct": trials[0].card.plain.get("distinct"),
                 **card.flat(),
-                **({} if contender is first else paired_test(card, first.card())),
+                **about,
             }
-            for key in card.measures if trials[1:] else ():
-                values = [value_of(trial.card.measures[key], card.items) or 0 for trial in trials]
-                row[f"{key}_seed_range"] = max(values) - min(values)
+            if contender is not first:
+                row |= card.paired_test(first.card())
+            if len(trials) > 1:
+                for key in card.measures:
+                    values = [value_of(trial.card.measures[key], card.items) or 0 for trial in trials]
+                    row[f"{key}_seed_range"] = max(values) - min(values)
         rows.append(row)
     return rows
 

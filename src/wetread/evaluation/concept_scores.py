@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from wetread.domain import Floats, concepts
 from wetread.evaluation.items import Item
 from wetread.evaluation.labels import calibration_error, roc_auc, set_f1
-from wetread.evaluation.measures import Scorecard, from_sums, ratio
+from wetread.evaluation.measures import from_sums, ratio
+from wetread.evaluation.scorecard import Scorecard
 
 MODALITY_KEYS = {
     concepts.XRAY: "xray",
@@ -26,7 +27,7 @@ _SECONDARY = frozenset(
     | {concepts.ARM, concepts.SPINE, concepts.PELVIS, concepts.LEG, concepts.CRANIUM, concepts.CHEST}
     | {concepts.BREAST, concepts.ABDOMEN}
 )
-_LEAST_CASES_FOR_AUC = 10
+_MIN_CASES_FOR_AUC = 10
 
 Sets = Sequence[Set[str]]
 
@@ -70,16 +71,13 @@ def add_concept_scores(card: Scorecard, truth: Sets, found: Sets, *, manual: Set
             card.add_mean(f"f1_{key}", np.where(inside, f1, np.nan))
     modalities = frozenset(MODALITY_KEYS)
     named = ((true & modalities, guess & modalities) for true, guess in zip(truth, found, strict=True))
-    if not np.isnan(
-        right := np.array(
-            [(true <= guess) / max(len(guess), 1) if len(true) == 1 else np.nan for true, guess in named], float
-        )
-    ).all():
+    right = np.array([(true <= guess) / max(len(guess), 1) if len(true) == 1 else np.nan for true, guess in named])
+    if not np.isnan(right).all():
         card.add_mean("modality_accuracy", right, "an answer with several modalities shares the credit among them")
 
 
 def per_concept(truth: Sets, found: Sets) -> dict[str, dict[str, float]]:
-    """Commonest first."""
+    """Return each concept's counts and scores, the commonest first."""
     true_counts, found_counts = Counter(chain.from_iterable(truth)), Counter(chain.from_iterable(found))
     hits = Counter(chain.from_iterable(true & guess for true, guess in zip(truth, found, strict=True)))
     return {
@@ -101,23 +99,25 @@ def commonest(sets: Sets, count: int) -> list[str]:
 
 def add_concept_probability_scores(card: Scorecard, truth: Sets, predictions: Sequence[Item]) -> None:
     given = [item.concept_probabilities or {} for item in predictions]
-    frequent = [cui for cui, cases in Counter(chain.from_iterable(truth)).items() if cases >= _LEAST_CASES_FOR_AUC]
+    frequent = [cui for cui, cases in Counter(chain.from_iterable(truth)).items() if cases >= _MIN_CASES_FOR_AUC]
     aucs = [
-        roc_auc(np.array([cui in cuis for cuis in truth]), np.array([chances.get(cui, 0) for chances in given]))
+        roc_auc(
+            np.array([cui in cuis for cuis in truth]), np.array([probabilities.get(cui, 0) for probabilities in given])
+        )
         for cui in sorted(frequent)
     ]
     defined = [auc for auc in aucs if auc is not None]
     card.plain["concept_auc"] = float(np.mean(defined)) if defined else None
     card.notes["concept_auc"] = (
-        f"mean over the {len(defined)} concepts with {_LEAST_CASES_FOR_AUC} cases or more; unlisted ones rank last"
+        f"mean over the {len(defined)} concepts with {_MIN_CASES_FOR_AUC} cases or more; unlisted ones rank last"
     )
     card.plain["concept_calibration_error"] = calibration_error(*stated_probabilities(truth, predictions))
 
 
 def stated_probabilities(truth: Sets, predictions: Sequence[Item]) -> tuple[NDArray[np.bool_], Floats]:
     pairs = [
-        (cui in true, chance)
+        (cui in true, probability)
         for true, item in zip(truth, predictions, strict=True)
-        for cui, chance in (item.concept_probabilities or {}).items()
+        for cui, probability in (item.concept_probabilities or {}).items()
     ]
-    return np.array([is_true for is_true, _ in pairs], bool), np.array([chance for _, chance in pairs], float)
+    return np.array([is_true for is_true, _ in pairs], bool), np.array([probability for _, probability in pairs], float)

@@ -1,18 +1,19 @@
-"""Running a model on a split and scoring it, beside two baselines that do not read the image."""
+"""Running a model on the cases that it has not seen, and scoring it beside two baselines that ignore the image."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
-from wetread.datasets import SPLITS, Case, Collection
-from wetread.datasets.inventory import split_named_in
-from wetread.domain import CollectionError, OperatingPoint, Reading, UsageError
+from wetread.datasets import Case, Collection
+from wetread.datasets.leaks import overlap_with
+from wetread.datasets.splits import splits_path
+from wetread.domain import CollectionError, Reading
 from wetread.evaluation.baselines import best_constant, shuffled
-from wetread.evaluation.items import Claim, Item
-from wetread.evaluation.measures import Scorecard
-from wetread.evaluation.protocols import Protocol
-from wetread.evaluation.run_records import item_of
+from wetread.evaluation.items import Item
+from wetread.evaluation.model_scores import MODEL_METRICS
+from wetread.evaluation.references import cases_of, references_of, settings_for, truth_statement
+from wetread.evaluation.results import Scores, case_rows, scores_of
+from wetread.evaluation.run_records import item_of_reading
+from wetread.evaluation.scorecard import Scorecard
 from wetread.evaluation.scoring import Settings, score_items
 from wetread.imaging.listing import study_at
 from wetread.model.options import Options
@@ -21,88 +22,116 @@ from wetread.system.progress import Progress
 
 
 @dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The cases of a split that a model is scored on."""
+
+    split: str
+    cases: list[Case]
+    left_out: int = 0
+    notes: dict[str, str]
+    """What the result says of cases that the model has seen."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     collection: Collection
-    split: str
-    operating_point: OperatingPoint
-    settings: Settings
     cases: Sequence[Case]
     readings: Sequence[Reading]
     references: Sequence[Item]
     predictions: Sequence[Item]
-    cards: dict[str, Scorecard]
-    """`model`, `constant` and `shuffled`."""
-
-    @cached_property
-    def scores(self) -> dict[str, Any]:
-        """As `score` gives them, with the baselines' scores under `constant_` and `shuffled_`."""
-        result: dict[str, Any] = {
-            "protocol": self.settings.protocol,
-            "layout": self.collection.layout,
-            "split": self.split,
-            "operating_point": self.operating_point,
-            "items": len(self.cases),
-            "dropped": len(self.collection.dropped),
-            **{status: sum(reading.status == status for reading in self.readings) for status in ("declined", "failed")},
-            **self.cards["model"].flat(),
-        }
-        for baseline in ("constant", "shuffled"):
-            scores = self.cards[baseline].flat()
-            result |= {
-                f"{baseline}_{key}": value
-                for key, value in scores.items()
-                if key in result and not key.endswith("_note")
-            }
-        return result
+    scores: Scores
+    """The model's, with the baselines' under `constant_` and `shuffled_`."""
 
 
-def usual_protocol(collection: Collection) -> Protocol:
-    if collection.layout.startswith("IU X-Ray"):
-        return "r2gen"
-    return "coco" if any(case.findings for case in collection.cases) else "imageclef"
+def unseen_cases(
+    model: Model, collection: Collection, split: str, progress: Progress, *, include_seen: bool = False
+) -> Selection:
+    """Select a split's cases, less those that the model was fitted or calibrated on, and their patients.
+
+    The valid split is there to choose on, so it keeps the cases that only set the model's thresholds.
+    """
+    cases = cases_of(collection, split)
+    splits = [splits_path(folder) for folder in model.folders]
+    overlap = overlap_with(model.seen, cases, progress, others=collection.cases, splits=splits)
+    seen = overlap.fitted if split == "valid" else [*overlap.fitted, *overlap.calibrated]
+    dropped = set() if include_seen else {case.key for case in seen}
+    kept = [case for case in cases if case.key not in dropped]
+    if not kept:
+        raise CollectionError(
+            f"the model was trained or calibrated on all {len(cases)} cases, or on their patients, so its scores would "
+            "mislead. Use other data or another split, or --include-seen to score them anyway"
+        )
+    notes = {}
+    if dropped:
+        notes["left_out_note"] = (
+            f"{len(dropped)} of {len(cases)} cases, as the model was trained or calibrated on them or their patients"
+        )
+    if include_seen and overlap.fitted:
+        notes["seen_note"] = (
+            f"the model was trained on {len(overlap.fitted)} of these cases, which flatters every score"
+        )
+    elif overlap.calibrated and (include_seen or split == "valid"):
+        notes["seen_note"] = (
+            f"the model's thresholds were set on {len(overlap.calibrated)} of these cases, which flatters the scores "
+            "that depend on them"
+        )
+    return Selection(split=split, cases=kept, left_out=len(dropped), notes=notes)
 
 
 def evaluate(
     model: Model,
     collection: Collection,
+    selection: Selection,
     settings: Settings,
-    split: str,
     options: Options,
+    groups: Mapping[str, Mapping[str, Sequence[int]]],
     progress: Progress,
 ) -> Evaluation:
-    """A study that is declined or fails stays in, with an empty answer."""
-    cases = cases_of(collection, split)
+    """Read and score the cases. A study that is declined or fails stays in, with an empty answer.
+
+    `groups` has the positions of the cases of each subgroup, by column and value.
+    """
+    cases = selection.cases
     readings = read_cases(model, cases, options, progress)
-    references, settings = references_of(cases), settings_for(collection, cases, settings)
-    predictions = [item_of(reading.to_dict()) for reading in readings]
-    # Chosen on the training split, as a real system's answer would be.
+    references, settings = references_of(cases, settings.vocabulary), settings_for(collection, cases, settings)
+    predictions = list(map(item_of_reading, readings))
+    card = score_items(references, predictions, settings)
+    if not card.measures:
+        raise CollectionError(
+            "there is nothing to score: the model gave none of the findings, concepts or text that the cases have"
+        )
+    scores = scores_of(
+        card,
+        protocol=settings.protocol,
+        layout=collection.layout,
+        split=selection.split,
+        operating_point=options.operating_point,
+    )
+    scores.update(left_out=selection.left_out, dropped=len(collection.dropped))
+    scores.update({status: sum(reading.status == status for reading in readings) for status in ("declined", "failed")})
+    scores.update(selection.notes | truth_statement(cases))
+    # The constant is chosen on the training split, as a real system's answer would be.
     constant = best_constant(settings.training or references, prefer_report=True)
-    runs = {
-        "model": predictions,
-        "constant": [replace(constant, id=case.id) for case in cases],
-        "shuffled": shuffled(predictions),
-    }
+    baselines = {"constant": [replace(constant, id=case.id) for case in cases], "shuffled": shuffled(predictions)}
+    for name, run in baselines.items():
+        flat = _overall(score_items(references, run, settings)).flat()
+        scores.update({f"{name}_{key}": value for key, value in flat.items() if key in scores})
+    for column, members in groups.items():
+        scores.add_groups(
+            column, {v: _subgroup(rows, references, predictions, settings) for v, rows in members.items()}
+        )
+    rows = case_rows(card, references, predictions)
+    scores.cases = [
+        {"id": row["id"], "status": reading.status, **row} for row, reading in zip(rows, readings, strict=True)
+    ]
     return Evaluation(
         collection=collection,
-        split=split_named_in(split) or split,
-        operating_point=options.operating_point,
-        settings=settings,
         cases=cases,
         readings=readings,
         references=references,
         predictions=predictions,
-        cards={system: score_items(references, run, settings) for system, run in runs.items()},
+        scores=scores,
     )
-
-
-def cases_of(collection: Collection, split: str) -> list[Case]:
-    name = split_named_in(split)
-    if name is None:
-        raise UsageError(f"unknown split '{split}'; choose from {', '.join(SPLITS)}")
-    cases = collection.split(name)
-    if not cases:
-        raise CollectionError(f"the collection has no case in its {name} split; `wetread inspect` shows what it has")
-    return cases
 
 
 def read_cases(model: Model, cases: Sequence[Case], options: Options, progress: Progress) -> list[Reading]:
@@ -110,25 +139,16 @@ def read_cases(model: Model, cases: Sequence[Case], options: Options, progress: 
     return list(progress.track(model.stream(studies, options), len(cases), "Reading"))
 
 
-def settings_for(collection: Collection, cases: Sequence[Case], settings: Settings) -> Settings:
-    manual = [Item(case.id, concepts=case.manual_concepts) for case in cases]
-    return replace(
-        settings,
-        training=references_of(collection.split("train")) or None,
-        manual=manual if any(item.concepts for item in manual) else None,
-        images={case.id: case.images[0].path for case in cases},
+def _overall(card: Scorecard) -> Scorecard:
+    """Return the card without its notes and its scores of single findings."""
+    measures = {key: measure for key, measure in card.measures.items() if "." not in key}
+    return replace(card, measures=measures, plain={k: v for k, v in card.plain.items() if "." not in k}, notes={})
+
+
+def _subgroup(
+    rows: Sequence[int], references: Sequence[Item], predictions: Sequence[Item], settings: Settings
+) -> Scores:
+    quick = replace(
+        settings, metrics=[name for name in settings.metrics if name.partition("=")[0] not in MODEL_METRICS]
     )
-
-
-def references_of(cases: Sequence[Case]) -> list[Item]:
-    names = list(dict.fromkeys(name for case in cases for name in case.findings))
-    states = {True: Claim("present"), False: Claim("absent"), None: Claim(None)}
-    return [
-        Item(
-            case.id,
-            concepts=case.concepts,
-            caption=case.text or None,
-            findings={name: states[case.findings.get(name)] for name in names} or None,
-        )
-        for case in cases
-    ]
+    return scores_of(score_items([references[row] for row in rows], [predictions[row] for row in rows], quick))

@@ -1,130 +1,109 @@
-"""Scores of findings, whether a system states them or the labeller reads them from its text."""
+"""Scores of each finding, and their means."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wetread.domain import Floats
-from wetread.evaluation.items import Claim
-from wetread.evaluation.labels import auc_measure, calibration_error
-from wetread.evaluation.measures import Measure, Scorecard, average, from_sums, ratio, value_of
-from wetread.vocabulary import chest
+from wetread.evaluation.finding_table import FindingTable
+from wetread.evaluation.labels import auc_measure, average_precision_measure, calibration_error
+from wetread.evaluation.measures import Mask, Proportion, average, ratio, remembered, value_of
+from wetread.evaluation.scorecard import Scorecard
+from wetread.vocabulary import Vocabulary
 
-Claims = Sequence[Mapping[str, Claim]]
-
-_POSITIVE = ("present", "uncertain")
-_NOT_CLAIMED = Claim("unmentioned")
-_LEAST_COMMON_CASES = 10
-
-
-@dataclass(frozen=True)
-class FindingTable:
-    """Arrays of (items, findings)."""
-
-    names: list[str]
-    known: NDArray[np.bool_]
-    truth: NDArray[np.bool_]
-    found: NDArray[np.bool_]
-    denied: NDArray[np.bool_]
-    probabilities: Floats
-    """NaN where none was given."""
-
-    @classmethod
-    def of(cls, references: Claims, predictions: Claims, names: Sequence[str]) -> "FindingTable":
-        def states(rows: Claims) -> NDArray[np.str_]:
-            cells = [[row.get(name, _NOT_CLAIMED).state or "" for name in names] for row in rows]
-            return np.array(cells, str).reshape(len(rows), len(names))
-
-        true_states, found_states = states(references), states(predictions)
-        known = true_states != ""
-        chances = [[row.get(name, _NOT_CLAIMED).probability for name in names] for row in predictions]
-        return cls(
-            list(names),
-            known,
-            np.isin(true_states, _POSITIVE),
-            np.isin(found_states, _POSITIVE) & known,
-            (found_states == "absent") & known,
-            np.array(chances, float).reshape(known.shape),
-        )
-
-    def f1(self, column: int | slice) -> Measure:
-        truth, found = (
-            self.truth[:, column].reshape(len(self.truth), -1),
-            self.found[:, column].reshape(len(self.truth), -1),
-        )
-        return _share((2 * (truth & found)).sum(axis=1), truth.sum(axis=1) + found.sum(axis=1))
-
-    def auc(self, column: int) -> Measure:
-        return auc_measure(self.truth[:, column], np.nan_to_num(self.probabilities[:, column]), self.known[:, column])
-
-    def not_denied(self, column: int) -> Measure:
-        return _share(self.truth[:, column] & ~self.denied[:, column], self.truth[:, column])
-
-    def cleared(self, column: int) -> Measure:
-        return _share(~self.truth[:, column] & self.denied[:, column], ~self.truth[:, column] & self.known[:, column])
-
-    @property
-    def has_probabilities(self) -> bool:
-        """Hard 0s and 1s are states, and an AUC of them would mislead."""
-        return bool(((self.probabilities > 0) & (self.probabilities < 1)).any())
-
-    def stated_probabilities(self) -> tuple[NDArray[np.bool_], Floats]:
-        stated = self.known & ~np.isnan(self.probabilities)
-        return self.truth[stated], self.probabilities[stated]
-
-    def rows(self) -> dict[str, dict[str, float | None]]:
-        measures = {"f1": self.f1, "not_denied": self.not_denied, "cleared": self.cleared}
-        measures |= {"auc": self.auc} if self.has_probabilities else {}
-        return {
-            name: {"cases": int(self.truth[:, column].sum())}
-            | {key: value_of(measure(column), len(self.truth)) for key, measure in measures.items()}
-            for column, name in enumerate(self.names)
-        }
+_MIN_PATIENTS_FOR_WORST = 10
+_AVERAGED = {
+    "auc": "mean over {} findings",
+    "average_precision": "mean over {} findings",
+    "sensitivity": "positives that were not called absent, mean over {} findings",
+    "specificity": "negatives that were called absent, mean over {} findings",
+}
 
 
-def named_findings(references: Claims) -> list[str]:
-    return list(dict.fromkeys(name for row in references for name, claim in row.items() if claim.state))
+def add_finding_scores(card: Scorecard, table: FindingTable, vocabulary: Vocabulary) -> None:
+    """Add each finding's scores, their means over all findings, and their means over the vocabulary's benchmark."""
+    for column in np.flatnonzero(table.assessed).tolist():
+        _add_one_finding(card, table, column)
+    add_f1(card, "finding_f1", table, vocabulary, "from the states, where indeterminate is not found")
+    _add_means(card, "", table, table.names)
+    if _has_benchmark(table, vocabulary):
+        _add_means(card, "benchmark_", table, vocabulary.benchmark)
+    _add_worst_sensitivity(card, table)
+    truth, probabilities = table.stated_probabilities()
+    if table.has_probabilities.any() and truth.size:
+        card.plain["calibration_error"] = calibration_error(truth, probabilities)
+        card.plain["brier"] = float(np.mean((probabilities - truth) ** 2))
+    if unassessed := [name for name, is_assessed in zip(table.names, table.assessed, strict=True) if not is_assessed]:
+        card.notes["not_assessed"] = f"{', '.join(unassessed)}; these count in F1 scores alone"
 
 
-def headline_findings(references: Claims) -> list[str]:
-    """IU X-Ray's twelve where the references have them all, to compare with published work; otherwise all."""
-    names = named_findings(references)
-    return list(chest().benchmark) if set(chest().benchmark) <= set(names) else names
-
-
-def add_f1(card: Scorecard, key: str, table: FindingTable, source: str) -> None:
+def add_f1(card: Scorecard, key: str, table: FindingTable, vocabulary: Vocabulary, source: str) -> None:
+    """Add the macro and micro F1 over the findings that either side has, and the macro F1 over the benchmark's."""
     in_play = np.flatnonzero((table.truth | table.found).any(axis=0)).tolist()
     if not in_play:
         card.add_missing(key, "neither side has any finding")
         return
-    card.measures[key] = average([table.f1(column) for column in in_play])
-    card.measures[f"{key}_micro"] = table.f1(slice(None))
-    card.notes[key] = f"macro mean over {len(in_play)} findings, {source}; uncertain counts as positive"
+    means = {key: in_play}
+    if _has_benchmark(table, vocabulary):
+        means[f"benchmark_{key}"] = [column for column in table.columns(vocabulary.benchmark) if column in in_play]
+    for name, columns in means.items():
+        note = f"mean over {len(columns)} findings, {source}; uncertain counts as positive"
+        card.add(name, average([table.f1([column]) for column in columns]), note, _in_play(table, columns))
+    card.add(f"{key}_micro", table.f1(in_play), evidence=_in_play(table, in_play))
     sizes = table.truth.sum(axis=1) + table.found.sum(axis=1)
-    card.per_item[key] = ratio(2 * (table.truth & table.found).sum(axis=1), sizes, 1)
+    card.per_item[key] = np.where(
+        table.known.any(axis=1), ratio(2 * (table.truth & table.found).sum(axis=1), sizes, 1), np.nan
+    )
 
 
-def add_finding_scores(card: Scorecard, table: FindingTable) -> None:
-    add_f1(card, "finding_f1", table, "as stated; indeterminate counts as not found")
-    cases = table.truth.sum(axis=0)
-    seen, common = np.flatnonzero(cases).tolist(), np.flatnonzero(cases >= _LEAST_COMMON_CASES).tolist()
-    if table.has_probabilities and seen:
-        card.measures["auc"] = average([table.auc(column) for column in seen])
-        card.notes["auc"] = f"mean over {len(seen)} findings"
-        truth, probabilities = table.stated_probabilities()
-        card.plain["calibration_error"] = calibration_error(truth, probabilities)
-        card.plain["brier"] = float(np.mean((probabilities - truth) ** 2))
-    if seen:
-        card.measures["not_denied"] = average([table.not_denied(column) for column in seen])
-        card.measures["cleared"] = average([table.cleared(column) for column in seen])
-        card.notes["not_denied"] = "true findings not called absent, mean over findings"
-        card.notes["cleared"] = "true negatives called absent, mean over findings"
-    if common:
-        card.plain["least_not_denied"] = min(value_of(table.not_denied(column), card.items) or 0 for column in common)
-        card.notes["least_not_denied"] = f"the worst finding with {_LEAST_COMMON_CASES} cases or more"
+def _has_benchmark(table: FindingTable, vocabulary: Vocabulary) -> bool:
+    return bool(vocabulary.benchmark) and set(vocabulary.benchmark) <= set(table.names)
 
 
-def _share(part: NDArray[np.generic], whole: NDArray[np.generic]) -> Measure:
-    return from_sums(np.column_stack([part, whole]), lambda sums: ratio(*sums.T))
+def _in_play(table: FindingTable, columns: Sequence[int]) -> Mask:
+    return np.asarray((table.truth | table.found)[:, columns].any(axis=1))
+
+
+def _add_one_finding(card: Scorecard, table: FindingTable, column: int) -> None:
+    prefix = f"findings.{table.names[column]}."
+    truth, negative, found, denied, known = (
+        mask[:, column] for mask in (table.truth, table.negative, table.found, table.denied, table.known)
+    )
+    card.plain[f"{prefix}cases"], card.plain[f"{prefix}negatives"] = int(truth.sum()), int(negative.sum())
+    card.plain[f"{prefix}patients"] = card.patient_count(truth)
+    if table.has_probabilities[column]:
+        scores, rarer = table.scores(column), min(truth, negative, key=card.patient_count)
+        card.add(f"{prefix}auc", remembered(auc_measure(truth, scores, known)), evidence=rarer)
+        precision = remembered(average_precision_measure(truth, scores, known))
+        card.add(f"{prefix}average_precision", precision, evidence=truth)
+    card.add(f"{prefix}f1", table.f1([column]), evidence=truth | found)
+    shares = {
+        "sensitivity": (truth, ~denied),
+        "specificity": (negative, denied),
+        "npv": (denied, negative),
+        "present_sensitivity": (truth, found),
+        "present_specificity": (negative, ~found),
+        "ppv": (found, truth),
+    }
+    card.measures |= {prefix + key: Proportion.among(*masks) for key, masks in shares.items()}
+
+
+def _add_means(card: Scorecard, prefix: str, table: FindingTable, names: Sequence[str]) -> None:
+    for score, note in _AVERAGED.items():
+        measures = {name: card.measures.get(f"findings.{name}.{score}") for name in names}
+        defined = {name: each for name, each in measures.items() if each and value_of(each, card.items) is not None}
+        if defined:
+            evidence = (table.negative if score == "specificity" else table.truth)[:, table.columns(list(defined))]
+            mean = average(list(defined.values()))
+            card.add(prefix + score, mean, note.format(len(defined)), np.asarray(evidence.any(axis=1)))
+
+
+def _add_worst_sensitivity(card: Scorecard, table: FindingTable) -> None:
+    sensitivities = {
+        name: value_of(card.measures[f"findings.{name}.sensitivity"], card.items) or 0.0
+        for name in table.names
+        if (card.plain.get(f"findings.{name}.patients") or 0) >= _MIN_PATIENTS_FOR_WORST
+    }
+    if sensitivities:
+        worst = min(sensitivities, key=sensitivities.__getitem__)
+        note = f"{worst}, the lowest among findings with {_MIN_PATIENTS_FOR_WORST} patients or more"
+        card.add("min_sensitivity", card.measures[f"findings.{worst}.sensitivity"], note)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wetread.domain import MissingExtraError
-from wetread.evaluation.measures import Scorecard
 from wetread.evaluation.protocols import imageclef_text
+from wetread.evaluation.scorecard import Scorecard
 
 _OFFICIAL = {
     "bertscore": "microsoft/deberta-xlarge-mnli",
@@ -15,7 +15,7 @@ _OFFICIAL = {
     "factuality": "AlignScore",
 }
 MODEL_METRICS = {**_OFFICIAL, "similarity": None, "factuality": "facebook/bart-large-mnli"}
-"""With the model that each uses unless told otherwise. Two of the official ones cannot be loaded."""
+"""Each metric's default model. Two of the official ones cannot be loaded."""
 _ON_CLEANED_TEXT = ("bertscore", "bleurt")
 
 

@@ -13,8 +13,8 @@ Words = list[list[str]]
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _R2GEN_DELETED = str.maketrans("", "", "\"'/\\.,?;*!%^&_+():<=>@[]{}")
-_R2GEN_LONGEST_REFERENCE = 59
-_R2GEN_LEAST_COUNT = 3
+_R2GEN_MAX_REFERENCE_WORDS = 59
+_R2GEN_MIN_COUNT = 3
 _UNKNOWN = "<unk>"
 
 
@@ -43,12 +43,11 @@ def protocol_words(
     protocol: str, references: Sequence[str], predictions: Sequence[str], training: Sequence[str] | None
 ) -> tuple[Words, Words]:
     if protocol == "r2gen":
-        reference_words = [r2gen_words(text)[:_R2GEN_LONGEST_REFERENCE] for text in references]
+        reference_words = [r2gen_words(text)[:_R2GEN_MAX_REFERENCE_WORDS] for text in references]
         if training is not None:
             counts = Counter(word for text in training for word in r2gen_words(text))
             reference_words = [
-                [word if counts[word] >= _R2GEN_LEAST_COUNT else _UNKNOWN for word in words]
-                for words in reference_words
+                [word if counts[word] >= _R2GEN_MIN_COUNT else _UNKNOWN for word in words] for words in reference_words
             ]
         return reference_words, [r2gen_words(text) for text in predictions]
     split = treebank_words if protocol == "coco" else lambda text: imageclef_text(text).split()

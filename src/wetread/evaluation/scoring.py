@@ -3,15 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from wetread.domain import UsageError
-from wetread.evaluation import concept_scores, finding_scores
+from wetread.evaluation import concept_scores
+from wetread.evaluation.class_scores import add_class_scores
 from wetread.evaluation.concept_scores import concept_sets
-from wetread.evaluation.items import Item, aligned
-from wetread.evaluation.measures import Scorecard, paired_test
+from wetread.evaluation.draft_scores import add_draft_scores, add_measurement_scores
+from wetread.evaluation.finding_scores import add_finding_scores
+from wetread.evaluation.finding_table import Claims, FindingTable, labelled_findings
+from wetread.evaluation.items import Item
 from wetread.evaluation.model_scores import MODEL_METRICS, add_model_scores
 from wetread.evaluation.protocols import Protocol, protocol_words
+from wetread.evaluation.scorecard import Scorecard
+from wetread.vocabulary import Vocabulary
 
 TEXT_METRICS = ("bleu", "rouge", "meteor", "cider", "keywords", "clinical")
 
@@ -23,9 +28,13 @@ class Settings:
     """Which text scores to compute. One that needs a model may name it: `bertscore=roberta-base`."""
     training: Sequence[Item] | None = None
     manual: Sequence[Item] | None = None
+    """With the ids of the references."""
     top_k: int = 20
     wordnet: Path | None = None
     images: Mapping[str, Path] = field(default_factory=dict)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    phrases: Sequence[Path] = ()
+    """The user's own, for the labeller."""
 
     def __post_init__(self) -> None:
         if self.protocol not in get_args(Protocol):
@@ -43,30 +52,32 @@ def metric_list(metrics: str | Sequence[str] | None) -> Sequence[str]:
     return [metric.strip() for metric in metrics.split(",")] if isinstance(metrics, str) else metrics or TEXT_METRICS
 
 
-def score_runs(
-    references: Sequence[Item], predictions: Sequence[Item], against: Sequence[Item] | None, settings: Settings
-) -> dict[str, Any]:
-    card = score_items(references, aligned(references, predictions, "the predictions"), settings)
-    result = {"protocol": settings.protocol, "items": card.items, **card.flat()}
-    if against:
-        result |= paired_test(card, score_items(references, aligned(references, against, "the second run"), settings))
-    return result
-
-
 def score_items(references: Sequence[Item], predictions: Sequence[Item], settings: Settings) -> Scorecard:
-    card = Scorecard(len(references))
+    """Score predictions that are in the order of their references."""
+    has_patients = any(item.patient for item in references)
+    patients = [item.patient or f"item {row}" for row, item in enumerate(references)] if has_patients else None
+    card = Scorecard(len(references), patients)
     if _all_have("concepts", references, predictions):
         _add_concepts(card, references, predictions, settings)
     truth = [item.findings or {} for item in references] if _all_have("findings", references) else None
-    if truth and _all_have("findings", predictions):
-        stated = [item.findings or {} for item in predictions]
-        table = finding_scores.FindingTable.of(truth, stated, finding_scores.headline_findings(truth))
-        finding_scores.add_finding_scores(card, table)
+    table = finding_table(references, predictions)
+    if table:
+        add_finding_scores(card, table, settings.vocabulary)
+        add_class_scores(card, table, settings.vocabulary.exclusive)
+        add_draft_scores(card, table, references, predictions, settings.vocabulary)
+    if _all_have("measurements", predictions):
+        add_measurement_scores(card, table, references, predictions, settings.vocabulary)
     if any(item.has_text for item in predictions) and (truth or any(item.has_text for item in references)):
         _add_text(card, references, predictions, truth, settings)
-    if not card.measures and not card.plain:
-        raise UsageError("the two files have nothing to compare: both need concepts, findings or text")
     return card
+
+
+def finding_table(references: Sequence[Item], predictions: Sequence[Item]) -> FindingTable | None:
+    """Return the table of every labelled finding, or None unless both sides have findings."""
+    if not _all_have("findings", references, predictions):
+        return None
+    truth, claims = ([item.findings or {} for item in run] for run in (references, predictions))
+    return FindingTable.of(truth, claims)
 
 
 def _all_have(part: str, *runs: Sequence[Item]) -> bool:
@@ -75,7 +86,10 @@ def _all_have(part: str, *runs: Sequence[Item]) -> bool:
 
 def _add_concepts(card: Scorecard, references: Sequence[Item], predictions: Sequence[Item], settings: Settings) -> None:
     truth = concept_sets(references)
-    manual = concept_sets(aligned(references, settings.manual, "the manual concepts")) if settings.manual else None
+    manual = None
+    if settings.manual:
+        by_id = {item.id: item for item in settings.manual}
+        manual = concept_sets([by_id[item.id] for item in references])
     counted = (
         concept_sets(settings.training) if settings.training and _all_have("concepts", settings.training) else truth
     )
@@ -92,11 +106,11 @@ def _add_text(
     card: Scorecard,
     references: Sequence[Item],
     predictions: Sequence[Item],
-    truth: finding_scores.Claims | None,
+    truth: Claims | None,
     settings: Settings,
 ) -> None:
     from wetread.evaluation import text_scores
-    from wetread.language.labeller import default_labeller
+    from wetread.language.labeller import Labeller, default_labeller
 
     def texts(items: Sequence[Item]) -> list[str]:
         return [item.text(prefer_report=settings.protocol != "imageclef" or truth is not None) for item in items]
@@ -112,7 +126,9 @@ def _add_text(
         words = protocol_words(settings.protocol, reference_texts, prediction_texts, training)
         text_scores.add_word_scores(card, references, words, settings.metrics, settings.wordnet)
     if "clinical" in settings.metrics:
-        text_scores.add_clinical_scores(card, reference_texts, prediction_texts, truth, default_labeller())
+        vocabulary = settings.vocabulary.with_findings(labelled_findings(truth or ()))
+        labeller = Labeller(settings.phrases, vocabulary) if settings.phrases else default_labeller(vocabulary)
+        text_scores.add_clinical_scores(card, reference_texts, prediction_texts, truth, labeller)
     asked = [metric.partition("=") for metric in settings.metrics]
     if models := {name: model or MODEL_METRICS[name] for name, _, model in asked if name in MODEL_METRICS}:
         add_model_scores(

@@ -11,20 +11,32 @@ from pathlib import Path
 from wetread.domain import TableError
 from wetread.domain.imageclef import MOST_CUIS, SUBMISSION_NAME
 from wetread.evaluation.items import listed
-from wetread.evaluation.runs import unzipped
+from wetread.evaluation.run_tables import ID_COLUMN
+from wetread.evaluation.runs import images_by_id, load_run, unzipped
+from wetread.storage.tables import TABLE_SUFFIXES, find_table
+from wetread.vocabulary import Vocabulary
+
+
+def ids_in_order(path: Path) -> list[str]:
+    """Return the ids of a table in its order, or of a folder's images in natural order: `_2` before `_10`."""
+    if path.is_dir():
+        return list(images_by_id(path))
+    rows = find_table(path, ID_COLUMN) if path.suffix.lower() in TABLE_SUFFIXES else None
+    return [row["id"] for row in rows] if rows else [item.id for item in load_run(path, Vocabulary())]
 
 
 def submission_problems(path: Path, official_ids: Sequence[str] | None = None) -> list[str]:
+    """Return a line for each rule that a submission breaks."""
     if not path.is_file():
         raise TableError(f"{path}: no such file")
     if path.suffix.lower() != ".zip":
         return list(_problems(path.read_bytes(), official_ids))
     try:
         with unzipped(path) as inner, zipfile.ZipFile(path) as archive:
-            misnamed = archive.namelist() != [SUBMISSION_NAME]
-            return [f"the file in the archive is not named {SUBMISSION_NAME}"] * misnamed + submission_problems(
-                inner, official_ids
-            )
+            problems = submission_problems(inner, official_ids)
+            if archive.namelist() != [SUBMISSION_NAME]:
+                problems.insert(0, f"the file in the archive is not named {SUBMISSION_NAME}")
+            return problems
     except TableError as error:
         return [str(error)]
 

@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from wetread.evaluation import overlap
-from wetread.evaluation.finding_scores import Claims, FindingTable, add_f1, headline_findings
+from wetread.evaluation.finding_scores import add_f1
+from wetread.evaluation.finding_table import Claims, FindingTable
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.labels import set_f1
-from wetread.evaluation.measures import Scorecard
 from wetread.evaluation.ngrams import ORDERS, NgramScores
 from wetread.evaluation.protocols import Words
+from wetread.evaluation.scorecard import Scorecard
 from wetread.evaluation.wordnet import WordNet
 from wetread.language.labeller import Labeller
-from wetread.vocabulary import chest
 
 _CLAIMS = {state: Claim(state) for state in ("present", "absent", "uncertain")}
 
@@ -67,18 +67,18 @@ def add_word_scores(
 def add_clinical_scores(
     card: Scorecard, references: Sequence[str], predictions: Sequence[str], truth: Claims | None, labeller: Labeller
 ) -> None:
-    """Findings and concepts as the labeller reads them. `truth` beats the findings read from the references."""
+    """Score the findings and concepts that the labeller reads. Without `truth`, it reads the references too."""
     read = {text: labeller.label(text) for text in {*references, *predictions}}
     claims = {
         text: {finding.name: _CLAIMS[finding.state] for finding in labels.findings} for text, labels in read.items()
     }
-    found = [claims[text] for text in predictions]
+    found, vocabulary = [claims[text] for text in predictions], labeller.vocabulary
     if truth is None:
-        table = FindingTable.of([claims[text] for text in references], found, chest().benchmark)
-        add_f1(card, "clinical_f1", table, "read from both texts by wetread's labeller")
+        table = FindingTable.of([claims[text] for text in references], found, list(vocabulary.findings))
+        add_f1(card, "clinical_f1", table, vocabulary, "read from both texts by wetread's labeller")
     else:
-        table = FindingTable.of(truth, found, headline_findings(truth))
-        add_f1(card, "clinical_f1", table, "read from the drafts by wetread's labeller")
+        table = FindingTable.of(truth, found)
+        add_f1(card, "clinical_f1", table, vocabulary, "read from the drafts by wetread's labeller")
     if any(references):
         scores = [
             set_f1(read[first].positive_cuis, read[second].positive_cuis)

@@ -1,47 +1,32 @@
-"""Training several recipes on one split and the same seeds, and scoring them side by side."""
+"""Training several recipes on the same cases and seeds, and scoring them side by side."""
 
-import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from time import monotonic
-from typing import Any, TypeVar
+from statistics import fmean
+from typing import Any
 
 import msgspec
-import onnx
 
+from wetread.calibration import Seen
 from wetread.datasets import Case, Collection, LoadOptions
-from wetread.datasets.leaks import file_digests
+from wetread.datasets.columns import TableSource
+from wetread.datasets.leaks import overlap_with
 from wetread.datasets.loading import load_collection
-from wetread.domain import UsageError
-from wetread.evaluation import evaluating
-from wetread.evaluation.comparison import Contender, Trial
+from wetread.datasets.splits import cross_validation_folds, splits_path
+from wetread.domain import CollectionError, UsageError
+from wetread.evaluation import references as truth
+from wetread.evaluation.comparison import Contender, Trial, comparison_rows
 from wetread.evaluation.run_records import item_of
 from wetread.evaluation.scoring import Settings, score_items
-from wetread.model import bundle as bundles
-from wetread.model.bundle import Bundle, load_bundle
-from wetread.model.classifier import ClassifierSettings
-from wetread.model.encoder import EncoderInfo
+from wetread.model.bundle import load_bundle
 from wetread.model.options import Options
-from wetread.model.reader import Model
-from wetread.storage.atomic import whole_file
 from wetread.system.progress import Progress
-from wetread.training import run
 from wetread.training.recipe import Recipe, load_recipe, parse_value
-
-Record = TypeVar("Record")
-
-
-class _Trained(msgspec.Struct):
-    fingerprint: str
-    seconds: float
-
-
-class _Read(msgspec.Struct):
-    fingerprint: str
-    seconds: float
-    readings: list[dict[str, Any]]
+from wetread.training.trials import Runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,109 +35,120 @@ class Plan:
     settings: dict[str, Any] = field(default_factory=dict)
     sweep: str | None = None
     seeds: int = 1
-    split: str = "valid"
+    split: str | None = None
+    folds: int | None = None
     options: Options = field(default_factory=Options)
+    loading: LoadOptions = field(default_factory=LoadOptions)
     device: str = "cpu"
+    deidentify: bool = False
+
+    def __post_init__(self) -> None:
+        if self.seeds < 1:
+            raise UsageError("there must be at least one seed")
+        if self.folds is None and self.scored_split not in ("valid", "test"):
+            raise UsageError("recipes are scored on the valid or the test split, or with --folds on all the others")
+        if self.folds is not None and self.folds < 2:
+            raise UsageError("cross-validation takes at least two folds")
+        if self.folds and self.split and self.scored_split != truth.ALL:
+            raise UsageError("--folds scores every case outside the test split, or with `--split all` every case")
+
+    @property
+    def scored_split(self) -> str:
+        return truth.split_name(self.split or "valid")
+
+    @property
+    def scope(self) -> str:
+        return f"by cross-validation in {self.folds} folds" if self.folds else f"on the {self.scored_split} split"
 
     def entries(self) -> dict[str, Recipe]:
+        """Return each recipe with each value of the sweep, by name."""
         key, _, values = (self.sweep or "").partition("=")
         if self.sweep and not values.strip():
             raise UsageError("a sweep is a key and its values, such as encoder.size=128,224")
-        swept = {
-            f" {value.strip()}": {key.strip(): parse_value(value.strip())} for value in values.split(",") if values
-        }
+        swept: dict[str, dict[str, Any]] = {"": {}}
+        if values:
+            swept = {f" {value}": {key.strip(): parse_value(value)} for value in map(str.strip, values.split(","))}
         entries = [
             (f"{Path(name).stem}{label}", load_recipe(name, self.settings | setting))
             for name in self.recipes
-            for label, setting in (swept or {"": {}}).items()
+            for label, setting in swept.items()
         ]
         if len({_folder_name(name) for name, _ in entries}) < len(entries):
             raise UsageError("two of the recipes or values to compare have the same name")
-        if self.seeds < 1:
-            raise UsageError("there must be at least one seed")
         return dict(entries)
 
 
-def compare(data: Path, plan: Plan, folder: Path, loading: LoadOptions, progress: Progress) -> Iterator[Contender]:
-    """A run whose recipe and data are unchanged is not done again. One that fails does not stop the rest."""
-    entries, collection = plan.entries(), load_collection(data, loading)
-    cases, content = evaluating.cases_of(collection, plan.split), _fingerprint(collection)
-    references = evaluating.references_of(cases)
-    settings = evaluating.settings_for(collection, cases, Settings(protocol=evaluating.usual_protocol(collection)))
+def compare(data: TableSource, plan: Plan, folder: Path, progress: Progress) -> list[dict[str, Any]]:
+    """Return a row of scores for each recipe. One that fails does not stop the rest."""
+    entries, collection = plan.entries(), load_collection(data, plan.loading, progress)
+    rounds, about = _rounds(collection, list(entries.values()), plan, progress)
+    cases = [case for _, scored in rounds for case in scored]
+    settings = Settings(
+        protocol=truth.usual_protocol(collection), vocabulary=collection.vocabulary, phrases=plan.loading.phrases
+    )
+    references, settings = (
+        truth.references_of(cases, settings.vocabulary),
+        truth.settings_for(collection, cases, settings),
+    )
+    label = "fold" if plan.folds else plan.scored_split
+    runners = [
+        Runner(own, scored, label, plan.options, plan.loading, plan.device, plan.deidentify, progress)
+        for own, scored in rounds
+    ]
+
+    def trial(name: str, recipe: Recipe) -> Trial:
+        outcomes = []
+        for number, runner in enumerate(runners, start=1):
+            place = f"{_folder_name(name)}-{recipe.seed}" + (f"-fold-{number}" if plan.folds else "")
+            progress.say(
+                f"== {name}, seed {recipe.seed}" + (f", fold {number} of {len(runners)}" if plan.folds else "")
+            )
+            outcomes.append(runner.outcome(recipe, folder / "runs" / place))
+        predictions = [item_of(reading) for outcome in outcomes for reading in outcome.readings]
+        return Trial(
+            card=score_items(references, predictions, settings),
+            parameters=outcomes[0].parameters,
+            training_seconds=fmean(outcome.training_seconds for outcome in outcomes),
+            studies_per_second=len(cases) / sum(outcome.reading_seconds for outcome in outcomes),
+        )
+
+    contenders = []
     for name, recipe in entries.items():
-        contender = Contender(name)
-        for seed in range(recipe.seed, recipe.seed + plan.seeds):
-            progress.say(f"== {name}, seed {seed}")
-            seeded, place = msgspec.structs.replace(recipe, seed=seed), folder / "runs" / f"{_folder_name(name)}-{seed}"
-            try:
-                training = _train_once(data, seeded, place, content, loading, plan.device, progress)
-            except UsageError as error:
-                contender = Contender(name, error=str(error))
-                break
-            bundle = load_bundle(place / "model")
-            reading = _read_once(bundle, cases, plan, place, training.fingerprint, progress)
-            card = score_items(references, list(map(item_of, reading.readings)), settings)
-            trial = Trial(card, _parameters(bundle), training.seconds, len(cases) / reading.seconds)
-            contender = replace(contender, trials=(*contender.trials, trial))
-        yield contender
+        seeded = [msgspec.structs.replace(recipe, seed=recipe.seed + step) for step in range(plan.seeds)]
+        try:
+            contenders.append(Contender(name, tuple(trial(name, each) for each in seeded)))
+        except UsageError as error:
+            contenders.append(Contender(name, error=str(error)))
+    return comparison_rows(contenders, about | truth.truth_statement(cases))
+
+
+def _rounds(
+    collection: Collection, recipes: Sequence[Recipe], plan: Plan, progress: Progress
+) -> tuple[list[tuple[Collection, list[Case]]], dict[str, Any]]:
+    """Return each collection to train on with the cases to score, and what the result says of cases left out.
+
+    Every recipe is scored on the same cases, so those that any recipe's starting model has seen are left out for all.
+    """
+    if plan.folds is None:
+        rounds = [(collection, truth.cases_of(collection, plan.scored_split))]
+    else:
+        folds = cross_validation_folds(collection, plan.folds, with_test=plan.scored_split == truth.ALL)
+        rounds = [(fold, fold.split("test")) for fold in folds]
+    cases = [case for _, scored in rounds for case in scored]
+    bases = {recipe.base_folder for recipe in recipes if recipe.builds_on_base}
+    seen = reduce(or_, (load_bundle(base).seen for base in bases), Seen())
+    overlap = overlap_with(seen, cases, progress, others=collection.cases, splits=list(map(splits_path, bases)))
+    # A starting model's own validation cases set thresholds that a new model may keep.
+    is_final = plan.folds is None and plan.scored_split == "test"
+    dropped = {case.key for case in (*overlap.fitted, *(overlap.calibrated if is_final else ()))}
+    rounds = [(own, kept) for own, scored in rounds if (kept := [case for case in scored if case.key not in dropped])]
+    if not rounds:
+        raise CollectionError("the recipes start from a model that was trained on every case that would be scored")
+    about: dict[str, Any] = {"left_out": len(dropped)}
+    if dropped:
+        about["left_out_note"] = f"{len(dropped)} of {len(cases)} cases, which a recipe's starting model has seen"
+    return rounds, about
 
 
 def _folder_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")
-
-
-def _fingerprint(collection: Collection) -> str:
-    digests = file_digests(collection.cases)
-    rows = [
-        (case.id, case.split, sorted(case.concepts or ()), sorted(case.findings.items()), case.text, images)
-        for case in collection.cases
-        for images in [[digests.get(image.path) for image in case.images]]
-    ]
-    return _digest(rows)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def _train_once(
-    data: Path, recipe: Recipe, place: Path, content: str, loading: LoadOptions, device: str, progress: Progress
-) -> _Trained:
-    base = bundles.read_manifest(recipe.base_folder).checksums
-    fingerprint, record = _digest(recipe, content, base), place / "trained.json"
-    done = msgspec.json.decode(record.read_bytes(), type=_Trained) if record.is_file() else None
-    if done and done.fingerprint == fingerprint and (place / "model").is_dir():
-        return done
-    record.unlink(missing_ok=True)
-    started = monotonic()
-    run.train([data], place / "model", recipe, loading, progress, device)
-    return _saved(_Trained(fingerprint, monotonic() - started), record)
-
-
-def _read_once(
-    bundle: Bundle, cases: Sequence[Case], plan: Plan, place: Path, trained: str, progress: Progress
-) -> _Read:
-    options = plan.options
-    record = place / f"{plan.split}-{options.operating_point}{'-raw' * options.raw}.json"
-    done = msgspec.json.decode(record.read_bytes(), type=_Read) if record.is_file() else None
-    if done and done.fingerprint == trained:
-        return done
-    model, started = Model(bundle, device=plan.device), monotonic()
-    readings = evaluating.read_cases(model, cases, options, progress)
-    return _saved(_Read(trained, monotonic() - started, [reading.to_dict() for reading in readings]), record)
-
-
-def _saved(record: Record, path: Path) -> Record:
-    with whole_file(path) as draft:
-        draft.write_bytes(msgspec.json.encode(record))
-    return record
-
-
-def _parameters(bundle: Bundle) -> int:
-    """Count the weights of all but the image classifier, which every model has."""
-    parts = [part for part in bundle.parts.values() if not isinstance(part.settings, ClassifierSettings | EncoderInfo)]
-    parts += [bundle.parts[name] for name in {name for part in parts for name in part.settings.encoder_ids()}]
-    graphs = (content for part in parts for name, content in part.files.items() if name.endswith(".onnx"))
-    weights = (tensor for graph in graphs for tensor in onnx.load_from_string(graph).graph.initializer)
-    heads = (head for part in parts for head in part.heads.values())
-    return sum(onnx.numpy_helper.to_array(tensor).size for tensor in weights) + sum(head.weight.size for head in heads)

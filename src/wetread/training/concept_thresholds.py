@@ -44,7 +44,7 @@ def calibrate_concepts(concepts: ConceptSet, logits: Floats, cases: Sequence[Cas
 def concept_metrics(
     concepts: ConceptSet, logits: Floats, cases: Sequence[Case], class_scores: Sequence[ClassScores]
 ) -> dict[str, float]:
-    """The mean F1 of the chosen concepts, and how often the modality is right."""
+    """Return the mean F1 of the chosen concepts, and how often the modality is right."""
     chooser = ConceptChooser(concepts)
     samples: dict[str, list[float]] = {"concept_f1": [], "modality_accuracy": []}
     for row, case, scores in zip(logits, cases, class_scores, strict=True):
@@ -56,6 +56,6 @@ def concept_metrics(
 
 
 def _best_threshold(probabilities: Floats, truth: NDArray[np.bool_]) -> float:
-    """The one with the best F1 for a single concept."""
+    """Return the threshold with the best F1 for a single concept."""
     called = probabilities >= _THRESHOLDS[:, None]
     return float(_THRESHOLDS[((called & truth).sum(axis=1) / (called.sum(axis=1) + truth.sum())).argmax()])

@@ -36,8 +36,13 @@ class ValidationStudy:
     predictions: Mapping[str, Sequence[Prediction]]
     """By view."""
 
+    @property
+    def institution(self) -> str:
+        """The collection, and the site within it if it names one. A threshold must hold at each."""
+        return f"{self.site} {self.case.attributes.get('site', '')}"
+
     def scores(self, view: str, findings: Sequence[str]) -> Floats:
-        """(images in this view, findings)"""
+        """Return the scores, with a row for each image in this view and a column for each finding."""
         rows = [[each.scores.get(name, 0) for name in findings] for each in self.predictions.get(view, ())]
         return np.array(rows, np.float32).reshape(len(rows), len(findings))
 
@@ -73,7 +78,7 @@ def calibrated(
     findings = replace(member.manifest.findings, rules=rules.rules)
     if any(study.case.findings for study in studies):
         decider = FindingDecider(rules.rules, member.vocabulary)
-        cases = [_draft_case(study, decider) for study in studies if study.case.findings]
+        cases = [_draft_case(study, decider, member.decider) for study in studies if study.case.findings]
         findings = replace(findings, drafts=fit_draft_rules(cases, member.vocabulary, findings.drafts))
     bundle = bundle.with_manifest(findings=findings)
     metrics = auc_metrics(validation) | _classifier_metrics(observed, member.classifier.settings.min_radiology)
@@ -112,12 +117,12 @@ def validation_set(studies: Sequence[ValidationStudy], decider: FindingDecider) 
         scores={views: np.reshape([own.get(views, missing) for own in scores], shape) for views in _COMBINATIONS},
         truth=np.array([[study.case.findings.get(name) for name in names] for study in studies], float).reshape(shape),
         patients=np.array([study.case.group for study in studies]),
-        sites=np.array([study.site for study in studies]),
+        sites=np.array([study.institution for study in studies]),
     )
 
 
 def auc_metrics(validation: ValidationSet) -> dict[str, float]:
-    """Each finding's AUC for each combination of views, and their means."""
+    """Return each finding's AUC for each combination of views, and their means."""
     metrics: dict[str, float] = {}
     for views in _COMBINATIONS:
         aucs = {}
@@ -131,18 +136,20 @@ def auc_metrics(validation: ValidationSet) -> dict[str, float]:
     return metrics
 
 
-def _draft_case(study: ValidationStudy, decider: FindingDecider) -> DraftCase:
+def _draft_case(study: ValidationStudy, decider: FindingDecider, previous: FindingDecider) -> DraftCase:
     names, case = list(decider.rules), study.case
     true_qualifiers = {}
     for name, known in case.qualifiers.items():
         single = {"side": known.side, "zone": known.zone, "severity": known.severity}
         values: dict[str, Collection[str]] = {key: {value} for key, value in single.items() if value}
         true_qualifiers[name] = values | {"kind": known.kinds} if known.kinds else values
+    frontal, lateral = study.scores("frontal", names), study.scores("lateral", names)
     return DraftCase(
-        findings=decider.decide(study.scores("frontal", names), study.scores("lateral", names), "cautious"),
+        findings=decider.decide(frontal, lateral, "cautious"),
+        previous_findings=previous.decide(frontal, lateral, "cautious"),
         truth=case.findings,
         patient=case.group,
-        site=str(study.site),
+        site=study.institution,
         qualifiers=study_qualifiers(study.predictions),
         true_qualifiers=true_qualifiers,
     )

@@ -4,7 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-_LEAST_CASES_PER_POINT = 10
+from wetread.evaluation.finding_table import FindingTable
+from wetread.evaluation.labels import roc_auc, roc_curve
+
+_MIN_CASES_PER_POINT = 10
+_MAX_CURVE_POINTS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,47 +21,87 @@ class Chart:
     y_ticks: Sequence[float]
     series: Mapping[str, Sequence[tuple[float, float]]]
     has_diagonal: bool = False
+    marks: Mapping[str, Sequence[tuple[float, float]]] | None = None
+    """The points to draw on each series, if not all of its own."""
 
 
 def reliability_chart(bins: Mapping[str, Sequence[tuple[float, float, int]]]) -> Chart | None:
     series = {
-        name: [(claimed, seen) for claimed, seen, count in points if count >= _LEAST_CASES_PER_POINT]
+        name: [(claimed, seen) for claimed, seen, count in points if count >= _MIN_CASES_PER_POINT]
         for name, points in bins.items()
     }
     if not any(series.values()):
         return None
     return Chart(
         title="Reliability",
-        caption=f"The diagonal is perfect calibration. Bins under {_LEAST_CASES_PER_POINT} cases are left out.",
+        caption=f"The diagonal is perfect calibration. Bins under {_MIN_CASES_PER_POINT} cases are left out.",
         x_label="Stated probability",
         y_label="Share that was true",
-        x_ticks=_ticks(1),
-        y_ticks=_ticks(1),
+        x_ticks=ticks(0, 1),
+        y_ticks=ticks(0, 1),
         series=series,
         has_diagonal=True,
     )
 
 
-def training_chart(history: Sequence[Mapping[str, float]]) -> Chart | None:
+def training_chart(history: Sequence[Mapping[str, float]], title: str) -> Chart | None:
     if not history:
         return None
-    held_back = [sum(loss for name, loss in epoch.items() if name != "loss") for epoch in history]
+    validation = [sum(loss for name, loss in epoch.items() if name != "loss") for epoch in history]
     series = {"Training": list(enumerate((epoch["loss"] for epoch in history), start=1))}
-    series |= {"Held back": list(enumerate(held_back, start=1))} if any(held_back) else {}
+    if any(validation):
+        series["Validation"] = list(enumerate(validation, start=1))
     return Chart(
-        title="Training curves",
+        title=title,
         caption="Loss per image, summed over tasks. The training loss includes augmentation and any teachers.",
         x_label="Epoch",
         y_label="Loss",
-        x_ticks=_ticks(max(len(history), 5)),
-        y_ticks=_ticks(max(loss for points in series.values() for _, loss in points)),
+        x_ticks=ticks(0, max(len(history), 5)),
+        y_ticks=ticks(0, max(loss for points in series.values() for _, loss in points)),
         series=series,
     )
 
 
-def _ticks(highest: float) -> list[float]:
-    """Round numbers from 0 to at least `highest`."""
-    rough = max(highest, 1e-6) / 6
+def roc_charts(tables: Mapping[str, FindingTable]) -> list[Chart]:
+    """Return a chart for each finding, the commonest first, with a curve for each system that gives probabilities."""
+    if not tables:
+        return []
+    first, charts = next(iter(tables.values())), []
+    for column in sorted(range(len(first.names)), key=lambda column: -first.truth[:, column].sum()):
+        known = first.known[:, column]
+        truth = first.truth[known, column]
+        series, marks = {}, {}
+        for system, table in tables.items():
+            if table.has_probabilities[column] and (auc := roc_auc(truth, table.scores(column)[known])) is not None:
+                label, curve = f"{system}, AUC {auc:.2f}", roc_curve(truth, table.scores(column)[known])
+                series[label] = [*curve[:: 1 + len(curve) // _MAX_CURVE_POINTS], curve[-1]]
+                calls = table.found[known, column], ~table.denied[known, column]
+                marks[label] = [(float(called[~truth].mean()), float(called[truth].mean())) for called in calls]
+        if series:
+            chart = Chart(
+                title=first.names[column],
+                caption=f"{truth.sum()} of {len(truth)} cases",
+                x_label="1 - specificity",
+                y_label="Sensitivity",
+                x_ticks=ticks(0, 1),
+                y_ticks=ticks(0, 1),
+                series=series,
+                has_diagonal=True,
+                marks=marks,
+            )
+            charts.append(chart)
+    return charts
+
+
+def ticks(lowest: float, highest: float) -> list[float]:
+    """Return two or more round numbers that span a range.
+
+    >>> ticks(0.53, 0.61)
+    [0.52, 0.54, 0.56, 0.58, 0.6, 0.62]
+    """
+    rough = (highest - lowest or abs(highest) or 1) / 6
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    return [step * count for count in range(max(1, math.ceil(highest / step - 1e-9)) + 1)]
+    first = math.floor(lowest / step + 1e-9)
+    last = max(first + 1, math.ceil(highest / step - 1e-9))
+    return [round(step * count, 12) for count in range(first, last + 1)]

@@ -1,79 +1,85 @@
-"""A comparison as a table for spreadsheets, a table in Markdown, and a page with plots."""
+"""A comparison of recipes as a table for spreadsheets, a table in Markdown, and a page with plots."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from wetread.evaluation import presentation
 from wetread.evaluation.comparison import compared_keys
-from wetread.evaluation.page import environment
+from wetread.evaluation.page.charts import ticks
+from wetread.evaluation.page.rendering import render
 from wetread.storage.outputs import output_file
-from wetread.storage.tables import spreadsheet_safe
+from wetread.storage.tables import write_csv
 
 Rows = Sequence[dict[str, Any]]
+
+RESULT_FILES = ("results.csv", "results.md", "results.html")
 _COSTS = {"parameters": "Parameters", "training_seconds": "Training, s", "studies_per_second": "Studies/s"}
+_CAPTION = (
+    "Scores are means over seeds, with 95% intervals by patient. Each p is from a paired test against the first row. "
+    "Training time leaves out features that were already cached. For research, not diagnosis."
+)
 
 
 def markdown_table(rows: Rows) -> str:
-    keys = compared_keys(rows)
-    lines = [["Recipe", *map(presentation.title, keys), *_COSTS.values()], ["---"] * (1 + len(keys) + len(_COSTS))]
-    for row in rows:
-        cells = [*(_with_interval(row, key) for key in keys), *(f"{row.get(key, 0):,.0f}" for key in _COSTS)]
-        lines.append([row["name"], *([f"failed: {row['error']}"] if row["error"] else cells)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    """Return the table, and any notes on it."""
+    table = _table(rows)
+    lines = [table.headings, ["---"] * len(table.headings), *table.rows]
+    cells = ([cell.replace("|", "\\|") for cell in line] for line in lines)
+    return "\n\n".join(["\n".join(f"| {' | '.join(line)} |" for line in cells), *_notes(rows)])
 
 
-def write_comparison(rows: Rows, split: str, folder: Path) -> None:
+def write_comparison(rows: Rows, scope: str, folder: Path) -> None:
+    """Write `RESULT_FILES`. `scope` says which cases were scored, as in "on the valid split"."""
+    headings = list(dict.fromkeys(key for row in rows for key in row))
     with output_file(folder / "results.csv", "compare") as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
-        writer.writeheader()
-        writer.writerows(row | {"name": spreadsheet_safe(row["name"])} for row in rows)
+        write_csv(file, [headings, *([row.get(key) for key in headings] for row in rows)])
     scored = [row for row in rows if not row["error"]]
-    page = (
-        environment()
-        .get_template("comparison.html")
-        .render(
-            rows=rows,
-            split=split,
-            keys=compared_keys(rows),
-            costs=_COSTS,
-            plots=[_plot(scored, key) for key in [*compared_keys(rows), *_COSTS] if scored],
-            title=presentation.title,
-            with_interval=_with_interval,
-        )
-    )
+    plots = [_plot(scored, key) for key in (*compared_keys(rows), *_COSTS)] if scored else []
+    page = render("comparison.html", scope=scope, notes=_notes(rows), table=_table(rows), plots=plots)
     for name, text in (("results.md", markdown_table(rows) + "\n"), ("results.html", page)):
         with output_file(folder / name, "compare") as draft:
             draft.write_text(text, encoding="utf-8")
 
 
-def _with_interval(row: dict[str, Any], key: str) -> str:
-    if row.get(key) is None:
-        return ""
-    return f"{row[key]:.3f}" + (
-        f" ({row[f'{key}_low']:.3f} to {row[f'{key}_high']:.3f})" if f"{key}_low" in row else ""
-    )
+def _table(rows: Rows) -> presentation.Table:
+    keys, lines = compared_keys(rows), []
+    for row in rows:
+        if row["error"]:
+            lines.append([row["name"], f"failed: {row['error']}"])
+        else:
+            scores = (
+                f"{presentation.with_interval(row, key)} {presentation.p_value(row, key)}".strip() for key in keys
+            )
+            lines.append([row["name"], *scores, *(f"{row[key]:,.0f}" for key in _COSTS)])
+    return presentation.Table("", ["Recipe", *map(presentation.title, keys), *_COSTS.values()], lines, _CAPTION)
+
+
+def _notes(rows: Rows) -> list[str]:
+    keys = ("truth", "left_out", "seen")
+    notes = (f"{presentation.title(key)}: {row[f'{key}_note']}" for row in rows for key in keys if f"{key}_note" in row)
+    return list(dict.fromkeys(notes))
 
 
 def _plot(rows: Rows, key: str) -> dict[str, Any]:
-    """Each system's value and interval, as shares of the plot's width. Costs are drawn from zero."""
-    spans: dict[str, list[Any]] = {
-        row["name"]: [
-            0 if key in _COSTS else row.get(f"{key}_low", row[key]),
-            row[key],
-            row.get(f"{key}_high", row[key]),
-        ]
+    """Return each recipe's value and interval, and the axis's ticks, as shares of the plot's width."""
+    is_cost = key in _COSTS
+    spans: dict[str, tuple[Any, ...]] = {
+        row["name"]: (0 if is_cost else row.get(f"{key}_low", row[key]), row[key], row.get(f"{key}_high", row[key]))
         for row in rows
         if row.get(key) is not None
     }
-    low, high = min(span[0] for span in spans.values()), max(span[2] for span in spans.values())
-    marks = [
-        (
-            name,
-            f"{span[1]:,.0f}" if key in _COSTS else f"{span[1]:.3f}",
-            [(edge - low) / (high - low or 1) for edge in span],
-        )
-        for name, span in spans.items()
-    ]
-    return {"title": _COSTS.get(key) or presentation.title(key), "marks": marks}
+    edges = [edge for span in spans.values() for edge in span]
+    axis = ticks(min(edges), max(edges))
+
+    def share(value: float) -> float:
+        return round((value - axis[0]) / (axis[-1] - axis[0]), 4)
+
+    return {
+        "title": _COSTS.get(key) or presentation.title(key),
+        "ticks": [(f"{tick / 1e6:g}M" if tick >= 1e6 else f"{tick:g}", share(tick)) for tick in axis],
+        "marks": [
+            (name, f"{span[1]:,.0f}" if is_cost else f"{span[1]:.3f}", list(map(share, span)))
+            for name, span in spans.items()
+        ],
+    }

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from wetread.domain import Floats
 from wetread.domain.concepts import is_facet
-from wetread.evaluation.measures import Scorecard
 from wetread.evaluation.ngrams import NgramScores
 from wetread.evaluation.overlap import rouge_l
+from wetread.evaluation.scorecard import Scorecard
 from wetread.language.labeller import default_labeller
 from wetread.language.statements import read_statement
 from wetread.model.concept_choice import ConceptSet
