@@ -41,7 +41,7 @@ def test_a_denial_in_a_list_of_names_is_refused(tmp_path):
 def test_an_unrelated_yes_no_column_is_no_finding(tmp_path):
     reported = table(tmp_path, ["Ward Round", "Report"], [1, "Edema."], [0, "No edema."])
     assert (positives(reported), reported.unused_columns) == ([{"edema"}, set()], ["ward_round"])
-    assert positives(table(tmp_path, ["Inpatient", "is_AP", "bulla"], [1, 1, 1])) == [{"bulla"}]
+    assert positives(table(tmp_path, ["Inpatient", "is_AP", "line"], [1, 1, 1])) == [{"line"}]
 
 
 def test_findings_are_read_from_the_impression_too(tmp_path):

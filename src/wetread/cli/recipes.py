@@ -18,7 +18,7 @@ def recipes(
     """List the recipes, or print one."""
     import msgspec
 
-    from wetread.storage.tables import read_text
+    from wetread.storage.text import read_text
     from wetread.training.recipe import BUILT_IN, flattened, load_recipe, parse_settings, recipe_path
 
     if name is None:

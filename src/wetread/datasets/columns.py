@@ -90,6 +90,14 @@ def find_user_table(source: TableSource, chosen: Mapping[str, str], needs: Calla
     return table
 
 
+def id_roles(table: Table) -> list[str]:
+    """Return the roles that can name a study in this table, the best first."""
+    # Beside an accession number, "Study" is often the procedure's name, and "Report ID" differs for an addendum.
+    is_weak = column_name(table.headings.get("id", "")) in ("study", "report_id")
+    order = ("accession", "study_uid", "id", "path") if is_weak else ("id", "accession", "study_uid", "path")
+    return [role for role in order if role in table.headings]
+
+
 def describe_headings(source: TableSource) -> str:
     """Return a sentence that lists a table's headings, for an error."""
     if isinstance(source, Path) and source.suffix.lower() not in JSON_SUFFIXES:
@@ -142,6 +150,7 @@ def _table_of_records(source: TableSource, chosen: Mapping[str, str]) -> Table:
         paths = values.get(headings.get("path", ""))
         if isinstance(paths, list | tuple) and paths:
             cells.setdefault("id", f"line {number}")
+            headings.setdefault("id", "id")
             rows += [Row(file, number, {**cells, "path": str(path)}) for path in paths]
         else:
             rows.append(Row(file, number, cells))

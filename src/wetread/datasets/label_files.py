@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from wetread.domain import TableError
-from wetread.storage.tables import Columns, Row, find_table, read_text
+from wetread.storage.tables import Columns, Row, find_table
+from wetread.storage.text import read_text
 
 CUI = re.compile(r"C\d+", re.IGNORECASE)
 ID_COLUMN = {"id": ("image_id", "figure_id", "image", "image_name", "name")}

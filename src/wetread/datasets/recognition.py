@@ -116,7 +116,7 @@ class Recogniser:
         if self._unjoined:
             return None
         # A column headed ID may hold accession numbers too.
-        by_id = {}
+        by_id: dict[Path, Table] = {}
         for file in [file for file in self._tried if isinstance(file, Path) and file.parent == inventory.root]:
             with suppress(TableError):  # It may be any table at all.
                 by_id |= {file: table} if (table := self._table(file, _ID)) else {}

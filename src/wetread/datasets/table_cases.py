@@ -8,7 +8,7 @@ from wetread.datasets.collection import Box, Case, CaseImage, Collection, Qualif
 from wetread.datasets.columns import IGNORED, ROLES, STRUCTURED, TEXT_ROLES
 from wetread.datasets.inventory import split_named_in
 from wetread.datasets.label_files import parse_cuis
-from wetread.datasets.reports import agreed_value, report_of
+from wetread.datasets.study_rows import agreed_value, report_of
 from wetread.datasets.table_labels import TableLabels
 from wetread.domain import Clinical, TableError
 from wetread.storage.tables import Row, Table, column_name
@@ -32,7 +32,11 @@ class TableCases:
         used = {*ROLES, *STRUCTURED, *self._labels.columns, ""}
         self.collection = Collection(
             layout=layout,
-            columns={name: table.headings[name] for name in ROLES if name in table.headings},
+            columns={
+                name: table.headings[name]
+                for name in ROLES
+                if name in table.headings and name not in self._labels.columns
+            },
             unused_columns=[name.removeprefix(IGNORED) for name in table.headings if name not in used],
             classes=tuple(self._labels.classes),
         )

@@ -59,7 +59,6 @@ class TableLabels:
         if not self.classes:
             self._listed = [name for name in self._listed if name not in NO_FINDING or name in vocabulary]
         self.columns = self._find_yes_no_columns()
-        self.roles = [self._list_role] if self._list_role else []
 
     def of(self, rows: Sequence[Row]) -> dict[str, bool]:
         """Return a study's known findings. One positive row makes the study positive."""
@@ -117,10 +116,12 @@ class TableLabels:
         return any(known.name_of(name) in known for known in (self._vocabulary, chest()))
 
     def _find_yes_no_columns(self) -> list[str]:
+        # Without reports to number, a column headed Line is about central lines.
+        roles = {*ROLES, *STRUCTURED} - (set() if self._has_text else {"line"})
         others = [
             name
             for name in self._table.headings
-            if name and name not in (*ROLES, *STRUCTURED) and not name.startswith(IGNORED)
+            if name and name not in roles and not name.startswith(IGNORED)
             if name not in NO_FINDING or name in self._vocabulary
         ]
         named = [name for name in others if name.startswith(FINDING) or self._is_known(name)]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from wetread.storage.tables import read_text
+from wetread.storage.text import read_text
 
 # WordNet's rules of detachment, as "ending>base".
 _ENDINGS = {

@@ -8,7 +8,8 @@ from wetread.domain import TableError
 from wetread.domain.concepts import FACET_NAMES
 from wetread.language.lexicon import DATA
 from wetread.language.phrases import PhraseIndex, keys_of
-from wetread.storage.tables import read_table, read_text
+from wetread.storage.tables import read_table
+from wetread.storage.text import read_text
 
 _LEAST_PROBABILITY = 0.45  # near half the F1 that the linker reaches, which is where a further concept starts to pay
 _RRF_CUI, _RRF_LANGUAGE, _RRF_STRING = 0, 1, 14

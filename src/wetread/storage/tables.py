@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from wetread.domain import TableError
-from wetread.storage.text import UnreadableTextError
-from wetread.storage.text import read_text as read_text
+from wetread.storage.text import UnreadableTextError, read_text
 from wetread.storage.workbooks import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")

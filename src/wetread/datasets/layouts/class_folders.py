@@ -68,7 +68,7 @@ def _filed_images(inventory: Inventory, collection: Collection) -> list[_Filed]:
     # Archives often unpack into a folder of their own name.
     depth = 0
     while len(tops := {folders[depth] for _, _, folders in images if folders[depth:]}) == 1:
-        if _SPLIT_FOLDER.fullmatch(*tops):
+        if any(map(_SPLIT_FOLDER.fullmatch, tops)):
             break
         depth += 1
     has_splits = any(map(_SPLIT_FOLDER.fullmatch, tops))

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wetread.datasets.collection import CaseImage, Collection
+from wetread.datasets.columns import id_roles
 from wetread.datasets.layouts.chest_labels import VIEWS
-from wetread.datasets.reports import agreed_value
+from wetread.datasets.study_rows import agreed_value
 from wetread.datasets.table_cases import TableCases, boxes_in
 from wetread.domain import Acquisition
 from wetread.storage.tables import Row, Table, local_path
@@ -17,8 +18,9 @@ from wetread.vocabulary import Vocabulary
 def load(table: Table, vocabulary: Vocabulary) -> Collection:
     cases = TableCases(table, vocabulary, "plain table")
     studies: dict[str, list[Row]] = defaultdict(list)
+    roles = id_roles(table)
     for row in table.rows:
-        studies[row["id"] or row["accession"] or row["study_uid"] or row["path"] or f"line {row.line}"].append(row)
+        studies[next((row[role] for role in roles if row[role]), f"line {row.line}")].append(row)
     for study, rows in studies.items():
         images = _images(study, rows, cases.collection)
         cases.collection.add(cases.case(study, rows, images, agreed_value(rows, "patient")))
