@@ -15,10 +15,11 @@ from wetread.domain import Clinical, Finding
 from wetread.domain.reading import Measurement, Priority
 from wetread.model.assessment import assess
 from wetread.model.deciding import consistent
+from wetread.model.writing.checking import check_text
 from wetread.model.writing.consensus import Consensus, grams_of, words_of
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.questions import questions_in
-from wetread.model.writing.report import checked, write_report
+from wetread.model.writing.report import write_report
 from wetread.model.writing.styles import ReportStyle
 from wetread.vocabulary import FindingType, Vocabulary, chest
 
@@ -60,12 +61,12 @@ def draft():
         sides = {name: {"side": {"right": (p := random.random()), "bilateral": 1 - p}} for name in NAMES}
         ratio = [Measurement(name="cardiothoracic_ratio", value=random.uniform(0.4, 0.6), file="")][: seed % 2]
         known = {"measurements": ratio, "operating_point": point}
-        findings, priority = assess(consistent(decided, point), RULES, CHEST, qualifiers=sides, **known)
+        findings, priority = assess(consistent(decided, point, CHEST), RULES, CHEST, qualifiers=sides, **known)
         grounds = Grounds(findings, CHEST, priority=priority, **known)
         proposed = {
             "plain": list,
             "grounded": lambda: consensus.choose(random.random(len(GRAMS)), grounds, STYLE.word_cost),
-            "neural": lambda: list(checked(" ".join(random.choice(SENTENCES, 12)), grounds)),
+            "neural": lambda: check_text(" ".join(random.choice(SENTENCES, 12)), grounds).kept,
         }[writer]()
         return grounds, write_report(grounds, proposed, style=None if writer == "plain" else STYLE)
 
@@ -221,7 +222,7 @@ def test_questions_are_told_from_history(indication, findings, others):
 
 def test_the_lungs_are_not_called_clear_by_a_model_that_cannot_see_all_that_they_might_hold():
     def allows(*findings, vocabulary=CHEST):
-        return bool(list(checked("The lungs are clear.", Grounds(findings, vocabulary))))
+        return bool(check_text("The lungs are clear.", Grounds(findings, vocabulary)).kept)
 
     clear, cavity = [finding(name, "absent") for name in LUNGS], finding("cavity", "present", 0.9)
     assert allows(*clear) and not allows(clear[0]) and not allows(*clear, cavity)
@@ -235,7 +236,7 @@ def test_another_body_part_gets_no_chest_word():
     knee = Vocabulary.of_labels(["Effusion", "edema", "fracture"])
     findings = [finding("effusion", "present", 0.9), finding("edema", "absent"), finding("fracture", "absent")]
     grounds = Grounds(findings, knee, never_absent=["effusion"])
-    report = write_report(grounds, list(checked("The lungs are clear. No pulmonary edema.", grounds)))
+    report = write_report(grounds, check_text("The lungs are clear. No pulmonary edema.", grounds).kept)
     assert report.text.splitlines() == [
         "Findings: Effusion. No edema or fracture.",
         "Impression: Effusion.",

@@ -122,6 +122,15 @@ class Sentence:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Removed:
+    """A writer's sentence that did not pass the check. It can be false, and can quote the indication."""
+
+    text: str
+    reason: str
+    section: Literal["findings", "caption"] = "findings"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     findings: str
     impression: str
@@ -176,6 +185,10 @@ class Reading:
     caption: str | None = None
     caption_sentences: tuple[Sentence, ...] = ()
     report: Report | None = None
+    removed: tuple[Removed, ...] = ()
+    """What the check took out of a neural or outside writer's text."""
+    writer_note: str | None = None
+    """Why standard wording was used, if a writer failed."""
     technique: str | None = None
     frames: tuple[Frame, ...] = ()
     skipped: tuple[Skipped, ...] = ()

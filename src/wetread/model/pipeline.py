@@ -37,15 +37,10 @@ def read_study(
     concepts = without_denied(merged_concepts(list(descriptions.values())), findings, vocabulary)
 
     # Write, and check the text.
-    main, report = descriptions[accepted[0]], None
-    inputs = WriterInputs(predictions[0].films if predictions else {"frontal": accepted[:1]})
+    main, films = descriptions[accepted[0]], predictions[0].films if predictions else {"frontal": accepted[:1]}
+    inputs = WriterInputs(films, options.clinical.over(study.clinical))
     subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds)
-    caption = lead.drafter.caption(inputs, subject, raw=options.raw)
-    if findings:
-        clinical = options.clinical.over(study.clinical)
-        report = lead.drafter.report(
-            inputs, grounds, template=options.template, clinical=clinical, technique=note, raw=options.raw
-        )
+    draft = lead.drafter.draft(inputs, subject, template=options.template, technique=note, raw=options.raw)
 
     reading = Reading(
         id=study.id,
@@ -58,9 +53,11 @@ def read_study(
         concepts=concepts,
         findings=findings,
         measurements=measurements,
-        caption=" ".join(sentence.text for sentence in caption),
-        caption_sentences=tuple(caption),
-        report=report,
+        caption=" ".join(sentence.text for sentence in draft.caption),
+        caption_sentences=tuple(draft.caption),
+        report=draft.report,
+        removed=tuple(draft.removed),
+        writer_note=draft.note,
         technique=note,
         frames=tuple(image.source for series in accepted for image in series.images),
         skipped=study.skipped,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wetread.domain import Floats, Sentence
+from wetread.domain import Clinical, Floats, Sentence, WetreadError
 from wetread.model.encoder import Encoder
 from wetread.model.series import Films, Series
 from wetread.model.writing.caption import Subject
@@ -15,10 +15,15 @@ Proposal = str | Sequence[Sentence] | None
 """Free text, which is checked sentence by sentence; sentences that name their support; or nothing to say."""
 
 
+class WriterError(WetreadError):
+    """A writer could not give text. The next one is asked, and the reading shows this message."""
+
+
 @dataclass(frozen=True)
 class WriterInputs:
     films: Films
     """The study's images by view. An image that is no lateral chest film counts as frontal."""
+    clinical: Clinical = Clinical()
 
     @property
     def first(self) -> Series:

@@ -112,22 +112,26 @@ class Grounds:
         ]
 
     def allow(self, statement: Statement) -> bool:
-        """Whether all that it denies is absent, and all that it states is present and as sure as it is worded."""
+        return self.objection(statement) is None
+
+    def objection(self, statement: Statement) -> str | None:
+        """Return why a statement may not stand, or None if the findings bear out all that it states and denies."""
         if not (statement.denies <= self.deniable and statement.implies_absent.isdisjoint(self._open)):
-            return False
+            return "it denies a finding that was not ruled out"
         if statement.calls_study_normal and not self.is_low:
-            return False
+            return "it calls a study normal whose priority is not low"
         if statement.calls_organ_normal and self._unlisted_organs:
             # A user's own finding belies "normal" in its organ, or anywhere if it has none.
             organs = {None, *(self.vocabulary[name].organ for name in statement.denies)}
             if organs & self._unlisted_organs:
-                return False
-        return all(
-            (finding := self.findings.get(name))
-            and finding.state == "present"
-            and self.is_hedged(finding) == (name in statement.doubts)
-            for name in statement.positive
-        )
+                return "it calls an organ normal in which a finding was not ruled out"
+        for name in statement.positive:
+            finding = self.findings.get(name)
+            if finding is None or finding.state != "present":
+                return "it states a finding that the model did not find"
+            if self.is_hedged(finding) != (name in statement.doubts):
+                return "it is more or less sure of a finding than the model is"
+        return None
 
     def supports(self, statement: Statement) -> tuple[str, ...]:
         """Return the findings behind an allowed statement."""

@@ -7,7 +7,7 @@ from wetread.domain import Clinical, Finding, Reading, Report
 from wetread.domain.reading import Priority, Side
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.report import write_report
-from wetread.model.writing.template import Template
+from wetread.model.writing.template import Template, with_sections
 from wetread.vocabulary import Vocabulary
 
 
@@ -58,9 +58,8 @@ def _with_limitations(report: Report, limitations: str | None) -> Report:
     """Put back the model's own sentence, since a reading does not say which findings have no rule-out threshold."""
     if not limitations or not report.limitations:
         return report
-    sections = tuple((title, limitations if text == report.limitations else text) for title, text in report.sections)
-    text = report.text.replace(report.limitations, limitations)
-    return replace(report, limitations=limitations, sections=sections, text=text)
+    sections = [(title, limitations if text == report.limitations else text) for title, text in report.sections]
+    return with_sections(replace(report, limitations=limitations), sections)
 
 
 def _with_implications(verdicts: Mapping[str, bool], vocabulary: Vocabulary) -> dict[str, bool]:

@@ -1,41 +1,20 @@
 """Assembling a draft report from the sentences that a writer proposes. It says nothing that the findings do not."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from wetread.domain import Clinical, Report, Sentence
-from wetread.language.sections import split_sections
 from wetread.language.statements import read_statement
 from wetread.model.writing import wording
+from wetread.model.writing.checking import sentences_of
 from wetread.model.writing.grounds import Grounds
 from wetread.model.writing.impression import write_impression
 from wetread.model.writing.styles import ReportStyle
 from wetread.model.writing.template import Template
 
-_QUALIFIER = re.compile(
-    r"\b(?:bilateral(?:ly)?|large|small|mild(?:ly)?|minimal(?:ly)?|moderate(?:ly)?|severe(?:ly)?|stable|again)\b ?",
-    re.IGNORECASE,
-)
 _NOTHING_TO_SAY = "No finding could be stated or ruled out."
-
-
-def sentences_of(text: str) -> list[str]:
-    return [text[start:end] for section in split_sections(text) for start, end in section.sentences]
-
-
-def checked(text: str, grounds: Grounds) -> Iterator[Sentence]:
-    """Yield the sentences of any text that the findings support, less their sides and degrees, and without repeats."""
-    topics: set[str] = set()
-    for sentence in sentences_of(text):
-        plain = wording.as_sentence(_QUALIFIER.sub("", sentence).strip(" .,").lower())
-        statement = read_statement(plain, grounds.vocabulary)
-        if not statement or not grounds.allow(statement) or (statement.doubts and "possible" not in plain.lower()):
-            continue
-        if topics.isdisjoint(statement.topics or {plain}):
-            topics |= statement.topics or {plain}
-            yield Sentence(text=plain, supports=grounds.supports(statement))
 
 
 def write_report(
@@ -88,11 +67,12 @@ def _supports(sentences: Sequence[Sentence]) -> set[str]:
 
 def _is_whole(sentence: Sentence, grounds: Grounds) -> bool:
     """Whether a writer's sentence leaves out nothing that is known of the findings that it states, such as a side."""
-    present = set(grounds.names("present")).intersection(sentence.supports)
-    if not present:
+    if grounds.deniable.issuperset(sentence.supports):
         return True
-    plain = grounds.behind([item.finding.name for item in grounds.present() if item.is_plain])
-    return present <= set(plain)
+    words = set(re.findall(r"\w+", sentence.text.lower()))
+    items = [item for item in grounds.present() if not item.details and not item.finding.kind]
+    whole = [item.finding.name for item in items if wording.qualifier_words(item.finding, grounds.vocabulary) <= words]
+    return set(grounds.names("present")).intersection(sentence.supports) <= set(grounds.behind(whole))
 
 
 def _position(sentence: Sentence, grounds: Grounds, places: Mapping[str, float]) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """A site's template: the sections of its reports, its own wording, and its follow-up advice."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -97,9 +98,7 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
         layout = list(self.sections)
         if all(section.holds != "limitations" for section in layout):
             layout.insert(max(i for i, section in enumerate(layout) if section.holds) + 1, _LIMITATIONS)
-        filled = ((section.title, parts.get(section.holds, section.text)) for section in layout)
-        sections = tuple((title, text) for title, text in [*([] if checked else [_UNCHECKED]), *filled] if text)
-        return Report(
+        report = Report(
             findings=parts["findings"],
             impression=parts["impression"],
             sentences=tuple(sentences),
@@ -107,10 +106,10 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
             technique=technique,
             advice=parts["advice"] or None,
             limitations=parts["limitations"],
-            sections=sections,
-            text="\n".join(f"{title}: {text}" for title, text in sections),
             checked=checked,
         )
+        filled = [(section.title, parts.get(section.holds, section.text)) for section in layout]
+        return with_sections(report, filled if checked else [_UNCHECKED, *filled])
 
     def check(self, vocabulary: Vocabulary, assessed: Iterable[str]) -> None:
         """Refuse a template that names an unknown finding, or whose wording reads as something else."""
@@ -124,6 +123,12 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
         if finding.state == "absent":
             return own.absent
         return own.possible if grounds.is_hedged(finding) else own.present
+
+
+def with_sections(report: Report, sections: Iterable[tuple[str, str]]) -> Report:
+    """Return the report with these titles and texts, less the empty ones, as its `sections` and its `text`."""
+    kept = tuple((title, text) for title, text in sections if text)
+    return replace(report, sections=kept, text="\n".join(f"{title}: {text}" for title, text in kept))
 
 
 def load_template(path: Path) -> Template:

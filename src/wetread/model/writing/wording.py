@@ -57,8 +57,18 @@ def noun_phrase(finding: Finding, vocabulary: Vocabulary) -> str:
     noun = short_text(finding.name, vocabulary) if where else vocabulary.text_of(finding.name)
     if finding.side == "bilateral":
         noun = entry.plural or noun
-    severity = next((words for grade, words in entry.severities.items() if grade == finding.severity), "")
-    return " ".join(filter(None, (severity, where, entry.kinds.get(finding.kind or "", noun))))
+    return " ".join(filter(None, (_severity(finding, vocabulary), where, entry.kinds.get(finding.kind or "", noun))))
+
+
+def qualifier_words(finding: Finding, vocabulary: Vocabulary) -> set[str]:
+    """Return the words for a finding's severity, side and zone."""
+    return {*_severity(finding, vocabulary).split(), *location(finding, vocabulary).split()}
+
+
+def _severity(finding: Finding, vocabulary: Vocabulary) -> str:
+    return next(
+        (words for grade, words in vocabulary[finding.name].severities.items() if grade == finding.severity), ""
+    )
 
 
 def item_phrase(item: Item, grounds: Grounds) -> str:
