@@ -38,5 +38,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[train,serve,pacs,ray,dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[train,models,serve,pacs,ray,dev]"
 	@touch $@ .venv/.base

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 _EXTRAS = {
     "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
+    "models": {"scipy", "threadpoolctl", "torch", "torchvision", "torchxrayvision", "transformers"},
     "serve": {"fastapi", "pydantic", "python_multipart", "starlette", "uvicorn"},
-    "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests", "urllib3"},
+    "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests"},
     "parquet": {"pyarrow"},
     "ray": {"pandas", "pyarrow", "ray"},
 }

@@ -33,6 +33,8 @@ class Bundle:
     """The linear heads, by the id of their part and then by name."""
     files: Mapping[str, bytes]
     """The graphs and weights, by file name."""
+    attached: Mapping[str, object] = field(default_factory=dict)
+    """The user's own objects that parts wrap, by the id of the part. They are never saved."""
     seen: Seen = field(default_factory=Seen)
     """Hashes by which the cases that it was fitted and calibrated on are recognised."""
     folder: Path | None = None
@@ -48,6 +50,7 @@ class Bundle:
             Manifest(**manifest),
             {part.settings.id: part.heads for part in parts},
             {name: content for part in parts for name, content in part.files.items()},
+            {part.settings.id: part.attached for part in parts if part.attached is not None},
         )
 
     @property
@@ -57,7 +60,7 @@ class Bundle:
         for settings in self.manifest.parts:
             names = (*settings.file_names(), *settings.training_file_names())
             files = {name: self.files[name] for name in names if name in self.files}
-            parts[settings.id] = Part(settings, self.heads.get(settings.id, {}), files)
+            parts[settings.id] = Part(settings, self.heads.get(settings.id, {}), files, self.attached.get(settings.id))
         return parts
 
     def with_parts(self, *parts: Part, without: Iterable[str] = ()) -> "Bundle":
@@ -88,7 +91,7 @@ def load_bundle(folder: Path = STARTER, *, trainable: bool = False) -> Bundle:
         if zlib.crc32(content) != manifest.checksums.get(name):
             raise BundleError(f"{folder}: the bundle is damaged: {name} does not match its checksum")
     heads, seen = _parse_heads(folder, files.pop(HEADS), manifest), _parse_seen(folder, files.pop(SEEN, None), manifest)
-    return Bundle(manifest, heads, files, seen, folder)
+    return Bundle(manifest, heads, files, seen=seen, folder=folder)
 
 
 def read_manifest(folder: Path) -> Manifest:

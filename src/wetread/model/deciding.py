@@ -17,6 +17,8 @@ _FULLEST_FIRST: tuple[Views, ...] = ("both", "frontal", "lateral")
 class FindingDecider:
     rules: Mapping[str, FindingRule]
     vocabulary: Vocabulary
+    keeps_probabilities: bool = False
+    """Whether a broader finding keeps its own probability where a narrower one's is higher."""
 
     def view_scores(self, frontal: Floats, lateral: Floats) -> dict[Views, Floats]:
         """Each finding's score for every combination of views at hand, from logits of (images, findings).
@@ -42,7 +44,7 @@ class FindingDecider:
             judged = [
                 (decision, float(calibrated(scores[views][index], decision.scaling)))
                 for views in _FULLEST_FIRST
-                if views in scores and (decision := rule.decisions.get(views))
+                if views in scores and self._allows(name, views) and (decision := rule.decisions.get(views))
             ]
             if not judged:
                 continue
@@ -50,7 +52,15 @@ class FindingDecider:
             findings[name] = Finding(
                 name=name, cui=self.vocabulary[name].cui, state=state, probability=rounded(judged[0][1])
             )
-        return consistent(findings, operating_point, self.vocabulary)
+        decided = consistent(dict(findings), operating_point, self.vocabulary)
+        if self.keeps_probabilities:
+            return tuple(replace(each, probability=findings.get(each.name, each).probability) for each in decided)
+        return decided
+
+    def _allows(self, finding: str, views: Views) -> bool:
+        """Whether the vocabulary lets a finding be judged in this combination of views."""
+        allowed = self.vocabulary[finding].views
+        return not allowed or (len(set(allowed)) == 2 if views == "both" else views in allowed)
 
     def _log_odds(self, logits: Floats) -> Floats:
         """Classes that exclude each other have a softmax's logits, which mean something only beside each other."""

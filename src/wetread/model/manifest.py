@@ -13,10 +13,13 @@ from wetread.model.encoder import EncoderInfo
 from wetread.model.part import PartSettings
 from wetread.model.predictors.concept_heads import ConceptHeadsSettings
 from wetread.model.predictors.finding_heads import FindingHeadsSettings
+from wetread.model.predictors.onnx_classifier import OnnxSettings
+from wetread.model.predictors.outside import OutsideSettings
 from wetread.model.series import ClassScores
 from wetread.model.writing.grounded_writer import GroundedCaptionSettings, GroundedReportSettings
 from wetread.model.writing.neighbour_writer import NeighbourWriterSettings
 from wetread.model.writing.neural_writer import NeuralWriterSettings
+from wetread.model.writing.outside_writer import OutsideWriterSettings
 from wetread.vocabulary import Vocabulary, chest
 
 FORMAT_VERSION = 3
@@ -26,6 +29,9 @@ AnyPart = (
     | ClassifierSettings
     | ConceptHeadsSettings
     | FindingHeadsSettings
+    | OutsideSettings
+    | OnnxSettings
+    | OutsideWriterSettings
     | GroundedReportSettings
     | GroundedCaptionSettings
     | NeighbourWriterSettings
@@ -46,7 +52,7 @@ class Findings(Struct, frozen=True, kw_only=True):
     """The rules for priority, flags, sides and other qualifiers."""
     for_chest_films: bool = True
     kinds: list[str] = []
-    """If not for chest films: the modalities and regions that the findings were learnt on."""
+    """If not for chest films: the modalities and regions that the findings were learnt on; empty for any."""
 
     @property
     def never_absent(self) -> list[str]:
@@ -62,7 +68,7 @@ class Findings(Struct, frozen=True, kw_only=True):
         if self.for_chest_films:
             return chest_view(scores, acquisition)
         is_foreign = any(scores[cui] >= _SURE_OF_KIND and cui not in self.kinds for cui in modality_and_region(scores))
-        return None if acquisition.is_volume or is_foreign else "frontal"
+        return None if acquisition.is_volume or (is_foreign and self.kinds) else "frontal"
 
 
 class DataInfo(Struct, frozen=True, kw_only=True):

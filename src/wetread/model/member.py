@@ -14,6 +14,7 @@ from wetread.model.encoder import EncoderInfo, EncoderPool
 from wetread.model.part import LoadContext
 from wetread.model.predictors.base import Prediction, Predictor, combined
 from wetread.model.predictors.concept_heads import ConceptHeads
+from wetread.model.predictors.outside import OutsidePredictor
 from wetread.model.series import Films, Series
 from wetread.model.writing.base import Writer
 from wetread.model.writing.drafter import Drafter
@@ -64,9 +65,13 @@ class Member:
         self.predictors = [part for part in loaded if isinstance(part, Predictor)]
         self.drafter = Drafter([part for part in loaded if isinstance(part, Writer)])
         self.finding_names = list(self.manifest.findings.rules)
-        self.decider = FindingDecider(self.manifest.findings.rules, self.vocabulary)
-        self.detail = max(encoder.detail for encoder in self.encoders.values())
+        # An outside model's probabilities are reported as they are, until they have been calibrated.
+        is_raw = any(isinstance(part, OutsidePredictor) for part in loaded) and not self.manifest.calibrated_on
+        self.decider = FindingDecider(self.manifest.findings.rules, self.vocabulary, keeps_probabilities=is_raw)
+        self.detail = max(getattr(part, "detail", 0) for part in loaded)
         """The shortest side, in pixels, at which images must be decoded for it."""
+        self.waiting_threads = sum(part.concurrency for part in loaded if isinstance(part, Writer))
+        """How many more studies should be under way at once, because they wait for a server."""
 
     def classify(self, series: Series) -> Series:
         """Return the series with its class scores, hung the right way if the bundle has a part for that."""
@@ -81,7 +86,7 @@ class Member:
         return self.manifest.findings.view_of(series.class_scores, series.acquisition)
 
     def predict(self, series: Series, view: str) -> Prediction:
-        return combined(predictor.predict(series, view) for predictor in self.predictors)
+        return combined([predictor.predict(series, view) for predictor in self.predictors])
 
     def predict_study(self, accepted: Sequence[Series]) -> StudyPrediction | None:
         """Predict for each image that the member can judge. None if there is none."""

@@ -65,6 +65,8 @@ class Part:
     settings: PartSettings
     heads: Mapping[str, Head] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
+    attached: object = None
+    """An object of the user's, such as an outside model. It is never saved."""
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Model:
         self.members = [Member(each, encoders) for each in self.bundles]
         self.vocabulary = self.members[0].vocabulary
         self.finding_names = list(dict.fromkeys(name for member in self.members for name in member.finding_names))
-        self.workers = self.members[0].classifier.encoder.workers
+        self.workers = self.members[0].classifier.encoder.workers + self.members[0].waiting_threads
         manifests = b"".join(msgspec.json.encode(each.manifest) for each in self.bundles)
         self.fingerprint = hashlib.sha256(manifests).hexdigest()[:16]
         self._detail = max(member.detail for member in self.members)

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 # ONNX Runtime sends telemetry unless this is set before it is imported.
@@ -21,7 +22,7 @@ _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 MAX_BATCH = 32
 
 
-def session(graph: bytes, role: str, device: str = "cpu") -> Any:
+def session(graph: bytes | Path, role: str, device: str = "cpu") -> Any:
     """Safe to call from many threads, each of which uses one core."""
     check_device(device)
     has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
@@ -34,7 +35,8 @@ def session(graph: bytes, role: str, device: str = "cpu") -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     # A graph can name other files to take its weights from. A stranger's must find none.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    if isinstance(graph, bytes):
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     providers = [(_CUDA, {"use_tf32": "1", "cudnn_conv_algo_search": "HEURISTIC"}), _CPU] if has_cuda else [_CPU]
     try:
         loaded = onnxruntime.InferenceSession(graph, options, providers=providers)

@@ -72,6 +72,8 @@ def first_rules(targets: Mapping[str, Targets], is_fitted: NDArray[np.bool_]) ->
 def _keeps_base_findings(job: Job, data: Dataset) -> bool:
     """Whether the recipe starts from the base model, and that model's findings are about the same kind of image."""
     recipe, base, labels = job.recipe, job.base.manifest.findings, data.targets["frontal"].labels
+    if not job.base.manifest.parts_of(FindingHeadsSettings):
+        return False
     if not (recipe.builds_on_base and base.rules and recipe.heads.refit and recipe.heads.views == "apart"):
         return False
     if not labels or (base.for_chest_films and data.scope.for_chest_films):

@@ -17,6 +17,7 @@ from wetread.domain import CollectionError, UsageError
 from wetread.model.bundle import STARTER, Bundle, check_destination, is_bundle, load_bundle, save_bundle
 from wetread.model.manifest import DataInfo
 from wetread.model.member import Member
+from wetread.model.predictors.outside import OutsideSettings
 from wetread.storage.atomic import resolved
 from wetread.storage.outputs import check_output
 from wetread.system.progress import Progress
@@ -74,7 +75,10 @@ def _has_same_weights(first: Bundle, second: Bundle) -> bool:
             for name, head in heads.items()
         }
 
-    return first.files == second.files and weights(first) == weights(second)
+    def outside_models(bundle: Bundle) -> list[str]:
+        return [part.identity for part in bundle.manifest.parts_of(OutsideSettings)]
+
+    return first.files == second.files and all(each(first) == each(second) for each in (weights, outside_models))
 
 
 def _usable_cases(collection: Collection, seen: Seen, splits: Sequence[Path], progress: Progress) -> list[Case]:

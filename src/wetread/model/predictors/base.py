@@ -1,7 +1,7 @@
 """What a predictor of findings gives, and what it must be able to do."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -19,6 +19,8 @@ class Prediction:
 
     scores: Mapping[str, float] = field(default_factory=dict)
     """Each finding's uncalibrated log odds."""
+    is_whole: bool = False
+    """Whether the scores stand alone, so that no other predictor's are added to them."""
     qualifiers: Mapping[str, Qualifiers] = field(default_factory=dict)
     """By finding."""
     measurements: tuple[Measurement, ...] = ()
@@ -41,15 +43,16 @@ class Explainer(Protocol):
         """Return a heat map for each of these findings that it knows."""
 
 
-def combined(predictions: Iterable[Prediction]) -> Prediction:
+def combined(predictions: Sequence[Prediction]) -> Prediction:
     """Join what the predictors of one bundle say of one image. Their scores add, as terms of one linear model."""
     scores: dict[str, float] = defaultdict(float)
     qualifiers: dict[str, Qualifiers] = {}
     measurements: list[Measurement] = []
     outlines: list[Outline] = []
-    for prediction in predictions:
+    for prediction in [each for each in predictions if each.is_whole] or predictions:
         for name, score in prediction.scores.items():
             scores[name] += score
+    for prediction in predictions:
         for name, own in prediction.qualifiers.items():
             qualifiers[name] = {**qualifiers.get(name, {}), **own}
         measurements += prediction.measurements

@@ -41,6 +41,9 @@ class WriterInputs:
 class Writer:
     """A part that proposes text. Of a bundle's writers, the first that proposes any is used."""
 
+    concurrency = 0
+    """How many studies it can wait for at once, if it asks a server."""
+
     def propose_report(self, inputs: WriterInputs, grounds: Grounds) -> Proposal:
         """Propose the Findings section."""
         return None
