@@ -56,7 +56,7 @@ def calibrate(
     bundle, *others = as_model(model, "cpu").bundles
     if others:
         raise UsageError("an ensemble cannot be calibrated as a whole; calibrate each of its members")
-    if bundle.folder:
+    if bundle.folder and not bundle.attached:
         bundle = load_bundle(bundle.folder, trainable=True)
     loading = load_options(columns, vocabulary, phrases)
     changes = recalibration.calibrate(as_source(data), bundle, folder, loading, progress)

@@ -14,7 +14,7 @@ from wetread.domain import UsageError
 from wetread.domain.devices import Device
 
 if TYPE_CHECKING:
-    from wetread.api.models import Models
+    from wetread.api.models import Models, WriterSource
     from wetread.checking.pairing import Pair
     from wetread.checking.results import Checks
     from wetread.datasets import LoadOptions
@@ -28,6 +28,7 @@ def check(
     *,
     reports: Any = None,
     model: Models = None,
+    writer: WriterSource = None,
     output: Location | None = None,
     format: str = "jsonl",
     split: str = "all",
@@ -47,6 +48,7 @@ def check(
         reports: Another system's drafts, to check in place of the collection's own reports: a table or folder, a
             DataFrame, or a mapping or Series of ids to texts. Comparisons with a missing prior are marked too.
         model: A model's name or folder, a loaded model, or several for an ensemble. Default: the starter.
+        writer: An outside writer's TOML file or name, or a function; see `load`.
         output: A file to write the checks to as well, or `-` for standard output.
         format: The output's format: `text`, `jsonl`, `csv` or `html`.
         split: `all`, or one split of the collection: `train`, `valid` or `test`.
@@ -86,7 +88,7 @@ def check(
     named = [Path(given) for given in (data, reports) if isinstance(given, str | PathLike)]
     check_output(path, "check", [*named, *options.files])
     pseudonyms = Pseudonyms() if deidentify else None
-    loaded = as_model(model, device)
+    loaded = as_model(model, device, writer)
     if not loaded.finding_names:
         raise UsageError("this model has no findings, so it cannot check a report")
     known = load_vocabulary(options.vocabulary or loaded.vocabulary).with_findings(loaded.finding_names)

@@ -13,7 +13,7 @@ from wetread.domain import Floats, OperatingPoint, Readings, UsageError
 from wetread.domain.devices import Device
 
 if TYPE_CHECKING:
-    from wetread.api.models import Models
+    from wetread.api.models import Models, WriterSource
     from wetread.engines.batch import BatchSummary
     from wetread.engines.running import ReadTask
     from wetread.imaging.listing import StudySources
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 def read(
     *inputs: Any,
     model: Models = None,
+    writer: WriterSource = None,
     per_image: bool = False,
     operating_point: OperatingPoint = "cautious",
     explain: bool = False,
@@ -43,6 +44,7 @@ def read(
             A Series gives a study for each row, whose id is its index. So does a DataFrame with a `path` or `image`
             column, in which rows that share an `id` are one study. An empty row gets a failed reading.
         model: A model's name or folder, a loaded model, or several for an ensemble. Default: the starter.
+        writer: An outside writer's TOML file or name, or a function; see `load`.
         per_image: Read each file alone, instead of grouping files into studies.
         operating_point: `cautious` leaves unsure findings indeterminate; `balanced` decides all, for benchmarks.
         explain: Add a heat map, peak and box to each label, and the outlines of the anatomy.
@@ -78,7 +80,7 @@ def read(
         keep=keep,
         deidentify=deidentify,
     )
-    loaded, studies = as_model(model, device), _studies(inputs, per_image)
+    loaded, studies = as_model(model, device, writer), _studies(inputs, per_image)
     loaded.check(task.options)
     readings = run_on(engine, task, studies, loaded)
     return collected(readings, studies, context_of(loaded, shows_images=not deidentify))
@@ -89,6 +91,7 @@ def read_to(
     output: Location | None,
     format: str = "jsonl",
     model: Models = None,
+    writer: WriterSource = None,
     per_image: bool = False,
     device: Device = "auto",
     engine: str = "local",
@@ -102,7 +105,7 @@ def read_to(
         output: The file, or for `dicom-sr` the folder. None is standard output.
         format: One of `wetread.FORMATS`.
         quiet: Show no progress.
-        options: These, and `model`, `per_image`, `device` and `engine`, are as for `read`.
+        options: These, and `model`, `writer`, `per_image`, `device` and `engine`, are as for `read`.
 
     Returns:
         How many studies were `read`, `declined` and `failed`, and whether there `has_failure`.
@@ -121,7 +124,7 @@ def read_to(
     task = _task(**options)
     named = [Path(path) for path in (*inputs, options.get("template")) if isinstance(path, str | PathLike)]
     studies = without_output(_studies(inputs, per_image), export, named)
-    loaded = as_model(model, device)
+    loaded = as_model(model, device, writer)
     loaded.check(task.options)
     with locating() as locate:
         return read_batch(studies, loaded, task, export, locate=locate, engine=engine, quiet=quiet)

@@ -14,7 +14,7 @@ from wetread.domain import OperatingPoint, UsageError
 from wetread.domain.devices import Device
 
 if TYPE_CHECKING:
-    from wetread.api.models import Models
+    from wetread.api.models import Models, WriterSource
     from wetread.evaluation.results import Scores
     from wetread.evaluation.runs import RunSource
 
@@ -108,6 +108,7 @@ def evaluate(
     data: Data,
     *,
     model: Models = None,
+    writer: WriterSource = None,
     split: str = "test",
     by: str | Sequence[str] = (),
     html: Location | None = None,
@@ -130,6 +131,7 @@ def evaluate(
     Args:
         data: A collection's folder or table, or a DataFrame or rows with a `path` column and labels or reports.
         model: A name, a bundle's folder, a loaded model, or several as an ensemble. Default: the starter.
+        writer: An outside writer's TOML file or name, or a function; see `load`.
         split: `train`, `valid`, `test`, or `all` for an audit.
         by: Columns or DICOM keywords whose subgroups are scored apart, such as `["sex", "Manufacturer"]`.
         html: A file for a self-contained page. It shows some cases' images and text, unless `deidentify`.
@@ -167,7 +169,7 @@ def evaluate(
         references.split_name(split),
     )
     _check_outputs("eval", html, cases, [data, *loading.files])
-    options, loaded = Options.given(operating_point=operating_point, raw=raw), as_model(model, device)
+    options, loaded = Options.given(operating_point=operating_point, raw=raw), as_model(model, device, writer)
     collection = load_collection(
         as_source(data), replace(loading, vocabulary=loading.vocabulary or loaded.vocabulary), progress
     )

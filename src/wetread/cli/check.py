@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 import wetread
-from wetread.cli.options import Columns, Data, Deidentify, Device, ModelFolders, Output, Phrases, VocabularyFile
+from wetread.cli.options import (
+    Columns,
+    Data,
+    Deidentify,
+    Device,
+    ModelFolders,
+    Output,
+    Phrases,
+    VocabularyFile,
+    WriterFile,
+)
 from wetread.cli.output import say
 
 
@@ -16,6 +26,7 @@ def check(
         Path | None, typer.Option(help="Another system's drafts, to check in place of the collection's reports.")
     ] = None,
     model: ModelFolders = None,
+    writer: WriterFile = None,
     format_name: Annotated[Literal["text", "jsonl", "csv", "html"], typer.Option("--format")] = "text",
     output: Output = None,
     split: Annotated[str, typer.Option(help="all, train, valid or test.")] = "all",
@@ -32,6 +43,7 @@ def check(
         data,
         reports=reports,
         model=model,
+        writer=writer,
         output=output or "-",
         format=format_name,
         split=split,

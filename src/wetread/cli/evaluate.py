@@ -20,6 +20,7 @@ from wetread.cli.options import (
     Raw,
     VocabularyFile,
     WordNet,
+    WriterFile,
 )
 from wetread.cli.output import say
 from wetread.cli.score_tables import print_scores
@@ -28,6 +29,7 @@ from wetread.cli.score_tables import print_scores
 def evaluate(
     data: Data,
     model: ModelFolders = None,
+    writer: WriterFile = None,
     split: Annotated[str, typer.Option(help="train, valid or test; or all, for an audit.")] = "test",
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Also score each subgroup of a column or DICOM field.")
@@ -57,6 +59,7 @@ def evaluate(
     result = wetread.api.evaluate(
         data,
         model=model,
+        writer=writer,
         split=split,
         by=[column.strip() for given in by or () for column in given.split(",")],
         html=html,

@@ -12,7 +12,10 @@ Data = Annotated[Path, typer.Argument(help="A collection's folder, or your own C
 ModelFolder = Annotated[Path | None, typer.Option("--model", help="A bundle's folder. Default: the starter.")]
 ModelFolders = Annotated[
     list[Path] | None,
-    typer.Option("--model", help="A bundle's folder; several make an ensemble. Default: the starter."),
+    typer.Option("--model", help="A bundle's folder or an outside model's TOML file; several make an ensemble."),
+]
+WriterFile = Annotated[
+    Path | None, typer.Option("--writer", help="An outside writer's TOML file. Its text is checked like any other.")
 ]
 Device = Annotated[devices.Device, typer.Option(help="auto takes a GPU if one can be used; cuda insists on it.")]
 Engine = Annotated[

@@ -5,13 +5,25 @@ from typing import Annotated
 import typer
 
 import wetread
-from wetread.cli.options import Deidentify, Device, Engine, ModelFolders, Output, Point, Raw, Sources, TemplateFile
+from wetread.cli.options import (
+    Deidentify,
+    Device,
+    Engine,
+    ModelFolders,
+    Output,
+    Point,
+    Raw,
+    Sources,
+    TemplateFile,
+    WriterFile,
+)
 from wetread.cli.output import say
 
 
 def read(
     paths: Sources,
     model: ModelFolders = None,
+    writer: WriterFile = None,
     format_name: Annotated[str, typer.Option("--format", help=", ".join(wetread.FORMATS))] = "text",
     output: Output = None,
     per_image: Annotated[bool, typer.Option("--per-image", help="Read each file alone.")] = False,
@@ -36,6 +48,7 @@ def read(
         output=output,
         format=format_name,
         model=model,
+        writer=writer,
         per_image=per_image,
         operating_point=operating_point,
         explain=explain,

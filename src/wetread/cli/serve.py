@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import wetread.api
-from wetread.cli.options import Device, ModelFolders, Point, StoreFolder, TemplateFile, store_folder
+from wetread.cli.options import Device, ModelFolders, Point, StoreFolder, TemplateFile, WriterFile, store_folder
 from wetread.domain import UsageError
 from wetread.domain.errors import needing
 
@@ -15,6 +15,7 @@ from wetread.domain.errors import needing
 def serve(
     paths: Annotated[list[Path] | None, typer.Argument(help="Images or collections to add to the worklist.")] = None,
     model: ModelFolders = None,
+    writer: WriterFile = None,
     store: StoreFolder = None,
     index: Annotated[Path | None, typer.Option(help="An index, for similar cases.")] = None,
     against: Annotated[
@@ -78,7 +79,7 @@ def serve(
                 reserve_bytes=reserve * 2**20,
             )
         options = Options.given(operating_point=operating_point, template=template)
-        loaded, rival = wetread.api.load(model, device=device), Rival.named(against) if against else None
+        loaded, rival = wetread.api.load(model, writer=writer, device=device), Rival.named(against) if against else None
         found = wetread.api.load_index(index) if index else None
         os.umask(0o077)
         server.serve(Service(loaded, options, Store(store_folder(store)), found), web, paths or (), rival, node)
