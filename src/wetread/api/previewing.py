@@ -35,7 +35,7 @@ def preview(
         window: `stored` (the default), `minmax`, `auto`, or a CT preset: `soft-tissue`, `lung`, `bone`, `brain` or
             `liver`. With `model_view`, the default is `auto`.
         frame: Counted from 0. The default is the first, or the middle of a NIfTI volume.
-        model_view: Draw the model's input instead.
+        model_view: Draw the model's input instead, which for a chest film is hung and cropped.
         model: A name, a path or a loaded model. Giving one implies `model_view`. The default is the starter.
         enhance: `equalise`, `clahe`, `exposure-fusion` or `gamma`. With `model_view`, the default is the model's.
 
@@ -58,10 +58,17 @@ def preview(
             raise UsageError(f"the output must be a .png file, not {output}")
         check_output(Path(output), "preview", [content] if isinstance(content, Path) else [])
     if model_view or model is not None:
-        encoder = as_model(model, "cpu").manifest.encoder
+        member = as_model(model, "cpu").members[0]
+        encoder = member.manifest.encoder
         method = enhance or encoder.enhancement
         pixels = draw(
-            content, window=window, frame=frame, model_size=encoder.size, enhancement=method, gamma=encoder.gamma
+            content,
+            window=window,
+            frame=frame,
+            model_size=encoder.size,
+            enhancement=method,
+            gamma=encoder.gamma,
+            hang=member.hung_pixels,
         )
     else:
         pixels = draw(content, window=window, frame=frame, enhancement=enhance or "none")

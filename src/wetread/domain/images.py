@@ -95,6 +95,11 @@ class Image:
     """The source's width and height. `pixels` may be a smaller copy."""
 
     @property
+    def source_size(self) -> tuple[int, int]:
+        """The source's width and height, whether or not `pixels` were reduced."""
+        return self.size or (self.pixels.shape[1], self.pixels.shape[0])
+
+    @property
     def spacing(self) -> tuple[float, float] | None:
         """The width and height of a source pixel, in millimetres, if the file gives them."""
         return self.acquisition.spacing

@@ -1,12 +1,13 @@
 """One frame of one file, as a person or as a model sees it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast, get_args
 
 import numpy as np
 from PIL import Image as Pil
 
-from wetread.domain import NotAnImageError, Pixels, UnreadableError, UsageError
+from wetread.domain import Frame, Image, NotAnImageError, Pixels, UnreadableError, UsageError
 from wetread.imaging.enhancement import USUAL_GAMMA, Enhancement, enhance
 from wetread.imaging.limits import check_size
 from wetread.imaging.prepare import detail_needed, prepare, reduced
@@ -24,8 +25,12 @@ def preview(
     model_size: int | None = None,
     enhancement: str = "none",
     gamma: float = USUAL_GAMMA,
+    hang: Callable[[Image], Pixels] = lambda image: image.pixels,
 ) -> Pixels:
-    """Return display pixels at the image's own size or, with `model_size`, the input of a model of that size."""
+    """Return display pixels at the image's own size or, with `model_size`, the input of a model of that size.
+
+    `hang` gives the pixels that the model takes from an image, once it has hung and cropped it.
+    """
     window = window or ("auto" if model_size else "stored")
     check_window_name(window)
     if enhancement not in get_args(Enhancement):
@@ -43,7 +48,10 @@ def preview(
     if model_size is None:
         pixels = _with_square_pixels(stack.render(frame, window), stack.pixel_aspect)
         return pixels if method == "none" else enhance(reduced(pixels, max(pixels.shape)), method, gamma)
-    return prepare(stack.render(frame, window, detail_needed(model_size)), model_size, method, gamma)
+    detail = detail_needed(model_size)
+    grey = reduced(stack.render(frame, window, detail), detail)
+    decoded = Image(source=Frame(file=source.name, frame=frame), pixels=grey, acquisition=stack.acquisition)
+    return prepare(hang(decoded), model_size, method, gamma)
 
 
 def _with_square_pixels(pixels: Pixels, aspect: float) -> Pixels:

@@ -61,8 +61,8 @@ class ImageClassifier:
 class Hanger(Protocol):
     """A part that puts a film the right way up and finds the body part in it, before anything is predicted."""
 
-    def hang(self, series: Series) -> Series:
-        """Return the series as it should be read. If its pixels change, it is classified again."""
+    def hang(self, series: Series, classifier: ImageClassifier) -> Series:
+        """Return a classified series as it should be read, classified again if its pixels changed."""
 
 
 def class_scores(probabilities: Floats) -> ClassScores:
@@ -70,11 +70,14 @@ def class_scores(probabilities: Floats) -> ClassScores:
     return dict(zip(CLASSES, probabilities.tolist(), strict=True))
 
 
+def may_be_radiograph(acquisition: Acquisition) -> bool:
+    """Whether the header allows an image to be a person's radiograph."""
+    return not (acquisition.is_volume or acquisition.is_animal) and acquisition.modality in (concepts.XRAY, None)
+
+
 def chest_view(scores: ClassScores, acquisition: Acquisition) -> Literal["frontal", "lateral"] | None:
     """Which chest film this is, if the pixels say that it is one and the header does not say otherwise."""
-    if acquisition.is_volume or acquisition.is_animal or acquisition.modality not in (concepts.XRAY, None):
-        return None
-    if max(scores[CHEST_FRONTAL], scores[CHEST_LATERAL]) < _MIN_CHEST:
+    if not may_be_radiograph(acquisition) or max(scores[CHEST_FRONTAL], scores[CHEST_LATERAL]) < _MIN_CHEST:
         return None
     return "frontal" if scores[CHEST_FRONTAL] >= scores[CHEST_LATERAL] else "lateral"
 

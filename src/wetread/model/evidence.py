@@ -9,6 +9,7 @@ import numpy as np
 from wetread.domain import Concept, Evidence, Finding, Floats
 from wetread.domain.reading import Outline
 from wetread.model import heat_maps
+from wetread.model.anatomy.measuring import outlines_on_source
 from wetread.model.classifier import CLASSES
 from wetread.model.member import Member, StudyPrediction
 from wetread.model.predictors.base import Explainer
@@ -45,12 +46,15 @@ def explained_concepts(
 
 
 def outlines(predictions: Sequence[StudyPrediction]) -> tuple[Outline, ...]:
-    """Return the outlines of the anatomy, from the first member that gives any."""
+    """Return the outlines of the anatomy, from the first member that gives any, or else from the segmenter."""
     by_member = (
         tuple(outline for group in study.predictions.values() for each in group for outline in each.outlines)
         for study in predictions
     )
-    return next(filter(None, by_member), ())
+    # The segmenter's are traced only here, since few readings are explained.
+    films = dict.fromkeys(film for study in predictions for film in study.films.get("frontal", ()))
+    traced = (outline for film in films if film.survey for outline in outlines_on_source(film.images[0], film.survey))
+    return next(filter(None, by_member), ()) or tuple(traced)
 
 
 def _source(finding: Finding, by_name: Mapping[str, Finding], vocabulary: Vocabulary) -> str:
@@ -69,7 +73,8 @@ def _finding_evidence(prediction: StudyPrediction, wanted: set[str]) -> dict[str
     for predictor in prediction.member.predictors:
         if isinstance(predictor, Explainer):
             for (view, series), names in by_image.items():
-                found |= predictor.explain(series, view, [name for name in names if name not in found])
+                explained = predictor.explain(series, view, [name for name in names if name not in found])
+                found |= {name: series.on_source(evidence) for name, evidence in explained.items()}
     return found
 
 
@@ -91,4 +96,6 @@ def _concept_evidence(
     for (series, index), own in by_frame.items():
         output = series.encoded(encoder)[index]
         heat = heat_maps.plain_heat(heat_maps.class_maps(output, np.stack([weights[cui] for cui in own], axis=1)))
-        yield from zip(own, heat_maps.evidence_of(heat, series.images[index], output), strict=True)
+        yield from zip(
+            own, map(series.on_source, heat_maps.evidence_of(heat, series.images[index], output)), strict=True
+        )

@@ -77,7 +77,7 @@ def plain_heat(maps: Floats) -> Floats:
 def extent_of(image: Image, output: EncoderOutput) -> tuple[int, int, int, int]:
     """The x, y, width and height, in the source's pixels, of what the encoder was shown."""
     rows, columns = image.pixels.shape
-    width, height = image.size or (columns, rows)
+    width, height = image.source_size
     left, top, right, bottom = (
         round(edge * scale) for edge, scale in zip(output.content, (width / columns, height / rows) * 2, strict=True)
     )

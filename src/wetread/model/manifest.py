@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from wetread.calibration import FindingRule
 from wetread.calibration.drafts import DraftRules
 from wetread.domain import Acquisition
+from wetread.model.anatomy.part import SegmenterSettings
 from wetread.model.classifier import ClassifierSettings, chest_view, modality_and_region
 from wetread.model.encoder import EncoderInfo
 from wetread.model.part import PartSettings
@@ -32,6 +33,7 @@ AnyPart = (
     | OutsideSettings
     | OnnxSettings
     | OutsideWriterSettings
+    | SegmenterSettings
     | GroundedReportSettings
     | GroundedCaptionSettings
     | NeighbourWriterSettings

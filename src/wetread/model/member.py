@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wetread.domain import Finding, Floats, OperatingPoint
+from wetread.domain import Finding, Floats, Image, OperatingPoint, Pixels
 from wetread.model.bundle import Bundle
 from wetread.model.classifier import Hanger, ImageClassifier
 from wetread.model.deciding import FindingDecider
@@ -73,13 +73,21 @@ class Member:
         self.waiting_threads = sum(part.concurrency for part in loaded if isinstance(part, Writer))
         """How many more studies should be under way at once, because they wait for a server."""
 
-    def classify(self, series: Series) -> Series:
-        """Return the series with its class scores, hung the right way if the bundle has a part for that."""
+    def classify(self, series: Series, hangers: Sequence[Hanger] = ()) -> Series:
+        """Return the series with its class scores, hung by the bundle's own parts for that, or else by `hangers`."""
         series = self.classifier.classify(series)
-        for hanger in self.hangers:
-            hung = hanger.hang(series)
-            series = hung if hung.images is series.images else self.classifier.classify(hung)
+        for hanger in self.hangers or hangers:
+            series = hanger.hang(series, self.classifier)
         return series
+
+    def hung_pixels(self, image: Image) -> Pixels:
+        """Return an image as the findings are read from it: hung, and cropped if an encoder takes the crop."""
+        series = self.classify(Series([image])) if self.hangers else Series([image])
+        pixels = series.images[0].pixels
+        if series.crop and any(encoder.info.cropped for encoder in self.encoders.values()):
+            left, top, right, bottom = series.crop
+            return pixels[top:bottom, left:right]
+        return pixels
 
     def view_of(self, series: Series) -> str | None:
         """The view as which an image is judged, or None if the member has no findings for it."""

@@ -22,7 +22,7 @@ def read_study(
     lead = members[0]
 
     # Classify.
-    study, accepted = screening.classified(study, lead)
+    study, accepted = screening.classified(study, members)
     if not accepted:
         return screening.unread(study), None
 
@@ -31,14 +31,16 @@ def read_study(
     predictions = [prediction for member in members if (prediction := member.predict_study(accepted))]
 
     # Calibrate and decide.
-    note = technique.note_for(study, members, predictions, descriptions)
-    grounds, measurements = conclude(predictions, options.operating_point, limited=bool(note))
+    clinical = options.clinical.over(study.clinical)
+    child = technique.child_limitation(clinical, predictions)
+    note = technique.note_for(study, members, predictions, descriptions, child)
+    grounds, measurements = conclude(predictions, options.operating_point, limited=bool(note), child=bool(child))
     findings, vocabulary = tuple(grounds.findings.values()), grounds.vocabulary
     concepts = without_denied(merged_concepts(list(descriptions.values())), findings, vocabulary)
 
     # Write, and check the text.
     main, films = descriptions[accepted[0]], predictions[0].films if predictions else {"frontal": accepted[:1]}
-    inputs = WriterInputs(films, options.clinical.over(study.clinical))
+    inputs = WriterInputs(films, clinical)
     subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds)
     draft = lead.drafter.draft(inputs, subject, template=options.template, technique=note, raw=options.raw)
 
@@ -59,6 +61,7 @@ def read_study(
         removed=tuple(draft.removed),
         writer_note=draft.note,
         technique=note,
+        corrections=tuple(series.correction for series in accepted if series.correction),
         frames=tuple(image.source for series in accepted for image in series.images),
         skipped=study.skipped,
     )

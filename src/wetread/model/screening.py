@@ -1,5 +1,6 @@
 """Sorting a study's images into those that can be read and those that are declined."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wetread.domain import Reading, Skipped, Study
@@ -11,14 +12,17 @@ from wetread.model.series import Series, split_into_series
 _NOT_RADIOLOGY = "not a radiology image: it looks like a photograph, a document or a graphic"
 
 
-def classified(study: Study, member: Member) -> tuple[Study, list[Series]]:
+def classified(study: Study, members: Sequence[Member]) -> tuple[Study, list[Series]]:
     """Return the study with its declined files among the skipped, and the series that are radiology.
 
     The first series stands for the study: its frontal chest film, or else its fullest series.
     """
     accepted, skipped = [], list(study.skipped)
-    for series in map(member.classify, split_into_series(study.images)):
-        if member.classifier.is_radiology(series):
+    # The first member classifies. If it cannot hang a film, another may, whose encoder expects the crop.
+    lead, hangers = members[0], next((member.hangers for member in members if member.hangers), [])
+    for unclassified in split_into_series(study.images):
+        series = lead.classify(unclassified, hangers)
+        if lead.classifier.is_radiology(series):
             accepted.append(series)
         else:
             files = dict.fromkeys(image.source.file for image in series.images)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wetread.domain import Acquisition, Floats, Image
+from wetread.domain import Acquisition, Evidence, Floats, Image
+from wetread.domain.reading import Correction
 from wetread.imaging.prepare import Box
+from wetread.model.anatomy.survey import Survey
 from wetread.model.encoder import Encoder, EncoderOutput
 
 ClassScores = Mapping[str, float]
@@ -20,11 +22,27 @@ class Series:
     class_scores: ClassScores = field(default_factory=dict)
     crop: Box | None = None
     """Where the body part lies in the pixels, if a segmenter has found it."""
+    survey: Survey | None = None
+    """What the segmenter found in a chest film. `images` then holds the film as it was hung."""
+    limitations: tuple[str, ...] = ()
+    """Why it cannot rule a finding out, each as a clause of the technique note."""
+    looks_like_child: bool = False
     _outputs: dict[tuple[Encoder, Image, Box | None], EncoderOutput] = field(default_factory=dict, repr=False)
 
     @property
     def acquisition(self) -> Acquisition:
         return self.images[0].acquisition
+
+    @property
+    def correction(self) -> Correction | None:
+        """What was done to hang it, if anything."""
+        return self.survey.hanging.correction(self.images[0].source) if self.survey and self.survey.hanging else None
+
+    def on_source(self, evidence: Evidence) -> Evidence:
+        """Return evidence that was found in these images, as it lies in the file that they came from."""
+        if self.survey and self.survey.hanging:
+            return self.survey.hanging.source_evidence(evidence, self.images[0].source_size)
+        return evidence
 
     def encoded(self, encoder: Encoder) -> list[EncoderOutput]:
         """The encoder's output for each frame. It is computed when a part first asks, and shared by all parts."""

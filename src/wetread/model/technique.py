@@ -1,8 +1,9 @@
-"""The technique note: why a study cannot clear anything."""
+"""The technique note: why a study cannot rule any finding out."""
 
 from collections.abc import Mapping, Sequence
 
 from wetread.domain import Image, Study
+from wetread.domain.clinical import Clinical
 from wetread.domain.concepts import CHEST, XRAY
 from wetread.imaging.prepare import content_box
 from wetread.imaging.quality import faults_of
@@ -11,6 +12,10 @@ from wetread.model.concept_choice import Description
 from wetread.model.member import Member, StudyPrediction
 from wetread.model.series import Series
 from wetread.model.writing.wording import listed
+
+ADULT_AGE = 18
+IS_CHILD = "the patient is a child, and the model is made for adults"
+LOOKS_LIKE_CHILD = "the film looks like a child's, and the model is made for adults"
 
 _DISGUISING = ("blurred", "noisy")
 _MIN_FACET = 0.4
@@ -21,17 +26,19 @@ def note_for(
     members: Sequence[Member],
     predictions: Sequence[StudyPrediction],
     described: Mapping[Series, Description],
+    child: str | None = None,
 ) -> str | None:
-    """Return what limits the study, for any member of the model."""
-    limits = []
+    """Return what limits the study, for any member of the model. `child` is from `child_limitation`."""
+    limits = [child] if child else []
     if any(member.finding_names and member.manifest.findings.for_chest_films for member in members):
         films = next((p.films for p in predictions if p.member.manifest.findings.for_chest_films), {})
         encoder, film = members[0].classifier.encoder, "a film" if len(described) > 1 else "the film"
         judged = [series for group in films.values() for series in group]
         if faults := [fault for s in judged for fault in faults_of(s.images[0].pixels, s.encoded(encoder)[0].content)]:
             limits.append(f"{film} is {listed(faults)}")
+        limits += dict.fromkeys(limit for series in described for limit in series.limitations)
         # It may show what the others do not.
-        if any(_is_unassessed_chest_film(*pair) for pair in described.items()):
+        if any(_is_unassessed_chest_film(*pair) for pair in described.items() if not pair[0].limitations):
             limits.append(f"{film} could not be assessed, as it does not look like a whole, upright chest")
         if films and "frontal" not in films:
             limits.append("there is no frontal view")
@@ -42,8 +49,18 @@ def note_for(
     return f"Limited study: {'; '.join(limits)}. Findings may be missed." if limits else None
 
 
+def child_limitation(clinical: Clinical, predictions: Sequence[StudyPrediction]) -> str | None:
+    """Return the note's clause for a child's chest film. A known age decides; without one, the pixels do."""
+    of_chest = [each for each in predictions if each.member.manifest.findings.for_chest_films]
+    if not of_chest:
+        return None
+    if clinical.age_years is not None:
+        return IS_CHILD if clinical.age_years < ADULT_AGE else None
+    return LOOKS_LIKE_CHILD if any(film.looks_like_child for film in of_chest[0].films.get("frontal", ())) else None
+
+
 def declined_note(images: Sequence[Image]) -> str | None:
-    """A radiograph that is poor enough is no longer known for one."""
+    """Return a note for declined images that may be radiographs too poor to be recognised."""
     faults = [f for image in images for f in faults_of(image.pixels, content_box(image.pixels)) if f in _DISGUISING]
     return f"Limited study: if this is a radiograph, it is too {listed(faults)} to read." if faults else None
 

@@ -1,7 +1,8 @@
 """The segmenter's network: what goes in, what comes out, and running it."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import cached_property
+from typing import Any, Literal, get_args
 
 import numpy as np
 from PIL import Image as Pil
@@ -50,7 +51,12 @@ class Segmenter:
     """Runs the network in ONNX Runtime. Safe to share between threads."""
 
     def __init__(self, graph: bytes, size: int, device: str = "cpu") -> None:
-        self._session, self._size = runtime.session(graph, "segmenter", device), size
+        self._graph, self._size, self._device = graph, size, device
+
+    @cached_property
+    def _session(self) -> Any:
+        """Loaded on first use, so that reading other kinds of image does not wait for it."""
+        return runtime.session(self._graph, "segmenter", self._device)
 
     def __call__(self, grey: Pixels) -> Segmentation:
         feed = {INPUT: network_input(Pil.fromarray(grey), self._size)[None, None]}
