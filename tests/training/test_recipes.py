@@ -54,7 +54,7 @@ def shrunk(recipe, tiny_bert, folder):
     return settings
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if load_recipe(name).trains == "heads"])
 def test_every_recipe_trains_exports_reads_and_has_learnt(name, reported, tiny_bert, tmp_path):
     recipe = load_recipe(name)
     settings = shrunk(recipe, tiny_bert, tmp_path)

@@ -35,7 +35,7 @@ def export_encoder(encoder: nn.Module, size: int) -> bytes:
     example = torch.zeros(2, 1, size, size)
     outputs = ["features", "regions", "details"][: len(plain(example))]
     model = export_graph(plain, (example,), ["pixels"], outputs, ({0: "images"},))
-    _store_halved(model.graph)
+    store_halved(model.graph)
     return bytes(model.SerializeToString())
 
 
@@ -90,7 +90,7 @@ def _remove_provenance(graph: onnx.GraphProto) -> None:
         part.ClearField("doc_string")
 
 
-def _store_halved(graph: onnx.GraphProto) -> None:
+def store_halved(graph: onnx.GraphProto) -> None:
     """Halves the file. ONNX Runtime folds the casts as it loads, and computes in full precision."""
     for initializer in graph.initializer:
         if initializer.data_type != onnx.TensorProto.FLOAT:

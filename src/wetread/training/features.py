@@ -81,10 +81,15 @@ def encode(
 
 def encode_features(files: Sequence[File], encoder: Encoder, progress: Progress) -> Floats:
     """The encoder's features for each row of these files, which must all be readable."""
+    return encode_readable(files, encoder, progress)[1]
+
+
+def encode_readable(files: Sequence[File], encoder: Encoder, progress: Progress) -> tuple[Examples, Floats]:
+    """The readable files, and the encoder's features for each of their rows."""
     key, detail, workers = _encoder_key(encoder), encoder.detail, encoder.workers
     return encode(
         files, lambda pixels: encoder(pixels).features, key=key, detail=detail, progress=progress, workers=workers
-    )[1]
+    )
 
 
 def encode_tokens(files: Sequence[File], encoder: Encoder, grid: int, progress: Progress) -> Floats:

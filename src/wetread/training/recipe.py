@@ -105,8 +105,26 @@ class WriterRecipe(Schedule, frozen=True):
         return self.kind in ("lstm", "transformer", "hierarchical")
 
 
+class SegmenterRecipe(Schedule, frozen=True):
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    """A convolutional timm model."""
+    pretrained: bool = True
+    size: Annotated[int, Meta(ge=64, le=1024, multiple_of=32)] = 160
+    rounds: Annotated[int, Meta(ge=1)] = 3
+    """Each round after the first also learns from the masks that the one before drew on unmarked films."""
+    epochs: Annotated[int, Meta(ge=1)] = 5
+    """In each round."""
+    steps: Annotated[int, Meta(ge=1)] = 250
+    """In each epoch."""
+    learning_rate: Positive = 2e-3
+    max_films: Annotated[int, Meta(ge=1)] = 1200
+    """The most unmarked pictures of one kind that are taken from one collection."""
+    children: str = ""
+    """The folder of a collection that holds only children's films, and gives no ages."""
+
+
 class Recipe(Struct, frozen=True):
-    trains: Literal["heads"] = "heads"
+    trains: Literal["heads", "segmenter", "declining"] = "heads"
     """Which kind of part it trains."""
     base: str = ""
     """The model to start from: `starter` or a bundle's folder. The default is the encoder's, or else the starter."""
@@ -115,11 +133,15 @@ class Recipe(Struct, frozen=True):
     tuning: Tuning = Tuning()
     heads: HeadRecipe = HeadRecipe()
     writer: WriterRecipe = WriterRecipe()
+    segmenter: SegmenterRecipe = SegmenterRecipe()
     not_radiology: str | None = None
     """A folder of photographs and documents. With it the image classifier is trained; without, the base's is kept."""
 
     def __post_init__(self) -> None:
-        if self.not_radiology and (not self.tuning.epochs or self.encoder.name == "autoencoder"):
+        if self.trains == "declining":
+            if not self.not_radiology:
+                raise ValueError("set not_radiology to the folder of pictures to decline")
+        elif self.not_radiology and (not self.tuning.epochs or self.encoder.name == "autoencoder"):
             raise ValueError("not_radiology needs an encoder that is tuned on labels: set tuning.epochs above 0")
         if self.encoder.name in SHALLOW and not self.tuning.epochs:
             raise ValueError(f"the {self.encoder.name} encoder has no pretrained weights: set tuning.epochs above 0")
@@ -150,6 +172,7 @@ class Recipe(Struct, frozen=True):
             settings[part][key] = public_name(settings[part][key])
         settings["tuning"]["teachers"] = [public_name(name) for name in self.tuning.teachers]
         settings["not_radiology"] = self.not_radiology and public_name(self.not_radiology)
+        settings["segmenter"]["children"] = public_name(self.segmenter.children)
         settings["base"] = public_name(self.base)
         return settings
 

@@ -13,14 +13,20 @@ from wetread.domain import UsageError
 from wetread.model.bundle import Bundle, check_destination, save_bundle
 from wetread.storage.outputs import check_output
 from wetread.system.progress import Progress
+from wetread.training.declining import fit_declining
 from wetread.training.devices import Worker, joined
 from wetread.training.fitting import fit_model
 from wetread.training.job import Job
 from wetread.training.recipe import Recipe
 from wetread.training.scope import is_of_chest_films
+from wetread.training.segmenter.part import fit_segmenter
 from wetread.vocabulary import Vocabulary
 
-_TRAINERS: dict[str, Callable[[Job], Bundle]] = {"heads": fit_model}
+_TRAINERS: dict[str, Callable[[Job], Bundle]] = {
+    "heads": fit_model,
+    "segmenter": fit_segmenter,
+    "declining": fit_declining,
+}
 """By the recipe's `trains`. Each gives a calibrated bundle."""
 
 

@@ -1,0 +1,48 @@
+"""The `declining` kind of training: refit which pictures the base model declines, and change nothing else."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace as replace_settings
+
+from wetread.calibration import sigmoid
+from wetread.model.bundle import Bundle
+from wetread.model.classifier import CLASSES, RADIOLOGY
+from wetread.model.member import Member
+from wetread.model.part import Head
+from wetread.training.examples import NOT_RADIOLOGY, not_radiology_files
+from wetread.training.features import encode_readable
+from wetread.training.job import Job
+from wetread.training.linear import fit_head
+from wetread.training.targets import Targets
+
+_PENALTY = 0.02
+_MIN_RADIOLOGY = 0.5
+
+
+def fit_declining(job: Job) -> Bundle:
+    """Refit the image classifier's radiology output, on the job's images against the `not_radiology` folder."""
+    assert job.recipe.not_radiology
+    classifier = Member(job.base, job.encoders).classifier
+    files = [*job.files, *not_radiology_files(Path(job.recipe.not_radiology))]
+    examples, features = job.shared_out(lambda share: encode_readable(share, classifier.encoder, job.progress), files)
+    is_radiology = examples.sites != NOT_RADIOLOGY
+    targets = Targets.known([RADIOLOGY], [{RADIOLOGY: value} for value in is_radiology.tolist()])
+    fitted = fit_head(features, targets.only(~examples.is_validation), _PENALTY)
+
+    weight, bias, column = classifier.head.weight.copy(), classifier.head.bias.copy(), CLASSES.index(RADIOLOGY)
+    weight[:, column], bias[column] = fitted.weight[:, 0], fitted.bias[0]
+    part = replace(
+        job.base.parts[classifier.settings.id],
+        settings=replace_settings(classifier.settings, min_radiology=_MIN_RADIOLOGY),
+        heads={"classes": Head(weight, bias)},
+    )
+    is_right = (sigmoid(fitted(features)[:, 0]) >= _MIN_RADIOLOGY) == is_radiology
+    groups = {"radiology_read": is_radiology, "not_radiology_declined": ~is_radiology}
+    metrics = {
+        name: round(float(np.mean(sample)), 4)
+        for name, rows in groups.items()
+        if (sample := is_right[rows & examples.is_validation]).size
+    }
+    return job.base.with_parts(part).with_manifest(validation=job.base.manifest.validation | metrics)
