@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import wetread.api
+from wetread.cli.bundle_summary import print_bundle
 from wetread.cli.options import BundleOutput, Columns, Data, Phrases, VocabularyFile
-from wetread.cli.output import print_bundle
 from wetread.cli.score_tables import plain_console, print_table
 
 if TYPE_CHECKING:

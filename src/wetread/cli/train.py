@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 import wetread.api
+from wetread.cli.bundle_summary import print_bundle
 from wetread.cli.options import BundleOutput, Columns, Device, Phrases, Set, VocabularyFile
-from wetread.cli.output import print_bundle
 
 
 def train(
@@ -23,7 +23,7 @@ def train(
     vocabulary: VocabularyFile = None,
     phrases: Phrases = None,
 ) -> None:
-    """Train a model, calibrate it on held-back cases, and write its bundle."""
+    """Train a model, calibrate it on a validation set, and write its bundle."""
     from wetread.system.memory import keep_freed_memory
     from wetread.training.recipe import parse_settings
 
