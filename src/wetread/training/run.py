@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from wetread.datasets import Collection, LoadOptions
+from wetread.datasets.columns import TableSource
 from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import save_splits, splits_path
 from wetread.domain import UsageError
@@ -31,7 +32,7 @@ _TRAINERS: dict[str, Callable[[Job], Bundle]] = {
 
 
 def train(
-    data: Sequence[Path | Collection],
+    data: Sequence[TableSource | Collection],
     output: Path,
     recipe: Recipe,
     loading: LoadOptions,
@@ -51,7 +52,7 @@ def train(
             progress = Progress(quiet=True)
         elif worker.count > 1:
             progress.say(f"Training on {worker.count} workers.")
-        collections = [_loaded(each, loading, progress) if isinstance(each, Path) else each for each in data]
+        collections = [each if isinstance(each, Collection) else _loaded(each, loading, progress) for each in data]
         job = Job(collections, recipe, progress, worker)
         bundle = job.with_provenance(_TRAINERS[recipe.trains](job))
         if worker.rank == 0:
@@ -72,12 +73,12 @@ def _check_batch_sizes(recipe: Recipe, worker: Worker) -> None:
         )
 
 
-def _loaded(path: Path, loading: LoadOptions, progress: Progress) -> Collection:
-    collection = load_collection(path, loading)
+def _loaded(source: TableSource, loading: LoadOptions, progress: Progress) -> Collection:
+    collection = load_collection(source, loading, progress)
     if loading.vocabulary is None and not is_of_chest_films(collection):
         # "Effusion" in a knee is no pleural effusion.
-        collection = load_collection(path, replace(loading, vocabulary=Vocabulary()))
-    dropped = f", {len(collection.dropped)} rows dropped (see `wetread inspect`)" if collection.dropped else ""
+        collection = load_collection(source, replace(loading, vocabulary=Vocabulary()), progress)
+    dropped = f", and {len(collection.dropped)} dropped (see `wetread inspect`)" if collection.dropped else ""
     progress.say(f"{collection.layout}: {len(collection.cases)} cases{dropped}.")
     if collection.labelled_from_text:
         progress.say(f"It has no labels, so its {collection.labelled_from_text} were read from its text.")
