@@ -8,12 +8,16 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pydicom
 import requests
+import uvicorn
+
+import wetread
 
 
 def wait_for(condition, seconds=60):
@@ -24,7 +28,63 @@ def wait_for(condition, seconds=60):
     return found
 
 
-class Server:
+class Client:
+    def call(self, method, path, **options):
+        return requests.request(method, self.url + path, timeout=60, **options)
+
+    def get(self, path, **options):
+        return self.call("GET", path, **options)
+
+    def upload(self, route, *files, method="POST", **options):
+        """Each file is a path, or a name and a path."""
+        named = [file if isinstance(file, tuple) else (file.name, file) for file in files]
+        return self.call(method, route, files=[("files", (name, path.read_bytes())) for name, path in named], **options)
+
+    def add(self, *files):
+        """Add files that form one study, and return its key."""
+        (study,) = self.upload("/api/studies", *files).json()
+        return study["key"]
+
+    def study(self, key):
+        return self.get(f"/api/studies/{key}").json()
+
+    def review(self, key, version=0, **fields):
+        body = {"version": version, "revision": 1, "verdicts": {}, "findings": "Seen.", **fields}
+        return self.call("PUT", f"/api/studies/{key}/review", json=body)
+
+
+class ThreadServer(Client):
+    """The same application in a thread of this process, which starts much faster."""
+
+    def __init__(self, store, *, model=None, rival=None, index=None, token=None, **options):
+        # Imported here, so that this file also loads beside an earlier release's code.
+        from wetread.model.options import Options
+        from wetread.serve.app import build_app
+        from wetread.serve.service import Service
+        from wetread.serve.store import Store
+
+        self.store = store
+        self.service = Service(model or wetread.load(), Options(**options), Store(store), index)
+        self.service.store.recover()
+        app = build_app(self.service, hosts=(), token=token, max_bytes=2**26, rival=rival, delivery=None)
+        self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
+        self._thread.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._server.should_exit = True
+        self._thread.join()
+
+
+class Server(Client):
+    """`wetread serve`, in a process of its own."""
+
     def __init__(self, store, *arguments, token=None, prefix=()):
         self.store, self._log = store, store.with_name(f"{store.name}.log")
         command = [*prefix, sys.executable, "-m", "wetread", "serve", "--port", 0, "--store", store, *arguments]
@@ -40,17 +100,6 @@ class Server:
     @property
     def log(self):
         return self._log.read_text()
-
-    def call(self, method, path, **options):
-        return requests.request(method, self.url + path, timeout=60, **options)
-
-    def get(self, path, **options):
-        return self.call("GET", path, **options)
-
-    def upload(self, route, *files, **options):
-        """Each file is a path, or a name and a path."""
-        named = [file if isinstance(file, tuple) else (file.name, file) for file in files]
-        return self.call("POST", route, files=[("files", (name, path.read_bytes())) for name, path in named], **options)
 
     def kill(self):
         self.process.kill()

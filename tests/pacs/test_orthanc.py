@@ -8,8 +8,18 @@ import time
 import numpy as np
 import pydicom
 import pytest
-from makers import CINE, CT, chest_dicom
-from pydicom.uid import BasicTextSRStorage, generate_uid
+from makers import CINE, CT, chest_dicom, dicom, noise
+from pydicom.uid import (
+    JPEG2000,
+    BasicTextSRStorage,
+    CTImageStorage,
+    ExplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    JPEGLosslessSV1,
+    RLELossless,
+    generate_uid,
+)
+from pynetdicom import AE
 from servers import Orthanc, Server, storescu, wait_for
 
 import wetread
@@ -158,6 +168,43 @@ def test_a_study_that_was_first_uploaded_still_gets_its_results(studies, tmp_pat
         storescu(server.dicom_port, as_received).wait()
         wait_for(lambda: is_idle(server))
         assert len(drafts(orthanc)) == len(list(server.store.glob("studies/*/*.dcm"))) == 1
+
+
+def test_the_node_takes_lossless_over_lossy_old_ultrasound_and_nothing_that_it_cannot_read(tmp_path):
+    old_ultrasound, jpip, jpeg_xl = "1.2.840.10008.5.1.4.1.1.6", "1.2.840.10008.1.2.4.94", "1.2.840.10008.1.2.4.110"
+    sender = AE("SCANNER")
+    for offer in ([JPEGBaseline8Bit, JPEGLosslessSV1], [JPEG2000, RLELossless], [jpip, jpeg_xl]):
+        sender.add_requested_context(CTImageStorage, offer)
+    sender.add_requested_context(old_ultrasound, ExplicitVRLittleEndian)
+    with node(tmp_path) as server:
+        association = sender.associate("127.0.0.1", int(server.dicom_port), ae_title="WETREAD")
+        accepted = [context.transfer_syntax[0] for context in association.accepted_contexts]
+        status = association.send_c_store(dicom(noise(), SOPClassUID=old_ultrasound, Modality="US")).Status
+        association.release()
+    assert (accepted, status) == ([JPEGLosslessSV1, RLELossless, ExplicitVRLittleEndian], 0)
+
+
+def test_two_patients_with_every_uid_in_common_each_get_results_and_a_review_supersedes(studies, tmp_path, orthanc):
+    uids = {"StudyInstanceUID": "1.2", "SeriesInstanceUID": "1.3", "SOPInstanceUID": "1.4", "PatientID": ""}
+    files = [*studies(1, PatientName="A^A", **uids), *studies(1, PatientName="B^B", **uids)]
+    with node(tmp_path, "--send-to", orthanc.node) as server:
+        storescu(server.dicom_port, *files).wait()
+        wait_for(lambda: is_idle(server))
+        first = {str(draft.PatientName): draft for draft in drafts(orthanc)}
+        assert len({draft.SeriesInstanceUID for draft in first.values()}) == 2
+
+        (study,) = server.get("/api/studies?text=b").json()
+        server.review(study["key"], reviewer="Reader Ü", findings="Line one.\nLine two.")
+        for _ in range(2):
+            assert server.call("POST", f"/api/studies/{study['key']}/reviews/1/send").status_code == 202
+        wait_for(lambda: is_idle(server))
+    *_, report = all_reports = drafts(orthanc)
+    superseded = report.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+    assert (len(all_reports), superseded.ReferencedSOPInstanceUID) == (3, first["B^B"].SOPInstanceUID)
+    assert "Line one.\r\nLine two." in [element.value for element in report.iterall() if element.keyword == "TextValue"]
+    report.save_as(tmp_path / "report.dcm")
+    verdict = subprocess.run(["dciodvfy", tmp_path / "report.dcm"], capture_output=True, text=True, errors="replace")
+    assert "Error" not in verdict.stderr
 
 
 def test_every_acknowledged_study_is_delivered_once_through_kills_and_an_outage(studies, tmp_path):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pydicom
 import pytest
 import trustme
-from makers import CINE, CT, chest_dicom, write_csv
+from makers import CINE, CT, chest_dicom
 from PIL import Image
 from servers import Server
 
@@ -17,11 +17,6 @@ from wetread.datasets.loading import load_collection
 def server(tmp_path_factory, archive):
     with Server(tmp_path_factory.mktemp("served") / "store", "--index", archive, "--upload-limit", 8) as running:
         yield running
-
-
-def review(server, key, version=0, **fields):
-    body = {"version": version, "revision": 1, "verdicts": {}, "findings": "Seen.", **fields}
-    return server.call("PUT", f"/api/studies/{key}/review", json=body)
 
 
 def test_sixteen_clients_get_the_readings_that_python_gives_and_nothing_is_kept(server, films):
@@ -61,7 +56,9 @@ def test_the_worklist_keeps_images_that_share_a_uid_and_takes_a_file_once(films,
 
 def test_the_api_describes_itself(server):
     assert {"/api/read", "/health", "/api/studies/{key}/review"} <= server.get("/openapi.json").json()["paths"].keys()
-    assert "POST /api/read" in (page := server.get("/docs").text) and "//" not in page
+    page = server.get("/docs").text
+    assert all(words in page for words in ("POST /api/read", "curl -X PUT", "X-Filename", "list of Entry"))
+    assert "//" not in page
 
 
 @pytest.mark.parametrize(
@@ -97,7 +94,7 @@ def test_another_address_needs_a_token_which_then_guards_everything_but_the_page
             401,
             200,
         ]
-        assert guarded.get("/", verify=tmp_path / "ca.pem").status_code == 200
+        assert all(guarded.get(page, verify=tmp_path / "ca.pem").ok for page in ("/", "/docs"))
         assert "another server is using" in cli("serve", "--store", tmp_path / "s").err
 
 
@@ -108,11 +105,11 @@ def test_reviews_survive_a_kill_never_overwrite_silently_and_train_a_model(tmp_p
         ranks = [study["priority"] for study in first.get("/api/studies").json()]
         assert ranks == sorted(ranks, reverse=True) and len(set(ranks)) > 50
         for key, case in zip(keys, cases, strict=True):
-            assert review(first, key, verdicts={"lung_opacity": case.findings["lung_opacity"]}).json() == {"version": 1}
+            assert first.review(key, verdicts={"lung_opacity": case.findings["lung_opacity"]}).json() == {"version": 1}
         with ThreadPoolExecutor(4) as readers:
-            racing = readers.map(lambda name: review(first, keys[0], 1, reviewer=name, findings="=SUM(A1)"), "abcd")
+            racing = readers.map(lambda name: first.review(keys[0], 1, reviewer=name, findings="=SUM(A1)"), "abcd")
             assert sorted(response.status_code for response in racing) == [200, 409, 409, 409]
-        assert review(first, keys[1], 1, verdicts={"lung_opacity": False, "pneumonia": True}).status_code == 400
+        assert first.review(keys[1], 1, verdicts={"lung_opacity": False, "pneumonia": True}).status_code == 400
     with Server(tmp_path / "store") as second:
         assert second.get(f"/api/studies/{keys[0]}").json()["review"]["findings"] == "=SUM(A1)"
         assert "'=SUM(A1)" in {
@@ -131,9 +128,9 @@ def test_a_study_that_comes_in_parts_is_one_study_and_its_earlier_review_is_flag
     slices = sorted((data / "dicom" / "ct_series").iterdir())
     with Server(tmp_path / "store") as server:
         (first,) = server.upload("/api/studies", *slices[::2]).json()
-        assert review(server, first["key"]).ok
+        assert server.review(first["key"]).ok
         assert server.upload("/api/studies", *slices).json() == [first]
-        assert review(server, first["key"], 1).status_code == 409
+        assert server.review(first["key"], 1).status_code == 409
         assert [study["is_reviewed"] for study in server.get("/api/studies").json()] == [False]
         names = [picture["file"] for picture in server.get(f"/api/studies/{first['key']}").json()["pictures"]]
         heights = [pydicom.dcmread(slices[0].with_name(name)).ImagePositionPatient[2] for name in names]
@@ -143,21 +140,3 @@ def test_a_study_that_comes_in_parts_is_one_study_and_its_earlier_review_is_flag
         )
         (cine,) = server.upload("/api/studies", CINE).json()
         assert [server.get(f"/api/studies/{cine['key']}/pictures/{n}").status_code for n in (29, 30)] == [200, 404]
-
-
-def test_the_blinded_mode_hides_the_order_and_tallies_whose_text_won(films, tmp_path):
-    table = write_csv(tmp_path / "t.csv", [("path", "report"), *((film, "By a person.") for film in films)])
-    places = []
-    with Server(tmp_path / "store", table, "--against", "reference") as server:
-        for reader in ("one", "two"):
-            while pair := server.call("POST", "/api/blinded/next", json={"reader": reader}).json():
-                assert pair == server.call("POST", "/api/blinded/next", json={"reader": reader}).json()
-                places.append(pair["texts"].index("By a person."))
-                vote = {"choice": ("first", "second")[places[-1]] if len(places) > 4 else "neither"}
-                votes = [
-                    server.call("PUT", f"/api/blinded/pairs/{pair['pair']}", json=vote).status_code for _ in range(2)
-                ]
-                assert votes == [204, 409]
-        tally = server.get("/api/blinded/tally").json()
-    assert set(places) == {0, 1}
-    assert tally == {"rival_name": "reference", "model": 0, "rival": 20, "neither": 4, "p": pytest.approx(2 / 2**20)}

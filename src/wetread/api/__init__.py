@@ -12,6 +12,7 @@ from wetread.api.reading import embed, read, read_to
 from wetread.api.scoring import evaluate, score
 from wetread.api.searching import index, load_index
 from wetread.api.sending import send
+from wetread.api.serving import export_reviews, run_server
 from wetread.api.training import train
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "compare",
     "embed",
     "evaluate",
+    "export_reviews",
     "index",
     "inspect",
     "label",
@@ -30,6 +32,7 @@ __all__ = [
     "pseudonym",
     "read",
     "read_to",
+    "run_server",
     "score",
     "send",
     "table",

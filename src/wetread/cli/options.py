@@ -57,9 +57,3 @@ Metrics = Annotated[
 ]
 CasesFile = Annotated[Path | None, typer.Option("--cases", help="Also write each case's scores, as CSV.")]
 WordNet = Annotated[Path | None, typer.Option(help="A folder of WordNet's database files, for METEOR's synonyms.")]
-
-
-def store_folder(given: Path | None) -> Path:
-    import platformdirs
-
-    return given or platformdirs.user_data_path("wetread") / "worklist"

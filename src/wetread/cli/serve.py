@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-import wetread.api
-from wetread.cli.options import Device, ModelFolders, Point, StoreFolder, TemplateFile, WriterFile, store_folder
-from wetread.domain import UsageError
-from wetread.domain.errors import needing
+import wetread
+from wetread.cli.options import Device, ModelFolders, Point, StoreFolder, TemplateFile, WriterFile
 
 
 def serve(
@@ -19,8 +17,10 @@ def serve(
     store: StoreFolder = None,
     index: Annotated[Path | None, typer.Option(help="An index, for similar cases.")] = None,
     against: Annotated[
-        str | None, typer.Option(help="For the blinded mode: another bundle, a file of texts by id, or `reference`.")
+        str | None,
+        typer.Option(help="Serve a blinded comparison with another model, a file of texts by id, or `reference`."),
     ] = None,
+    second_reads: Annotated[Path | None, typer.Option(help="Output of `check --format jsonl`, to list.")] = None,
     host: Annotated[str, typer.Option(help="Any but loopback needs a token in WETREAD_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes any free port.")] = 8000,
     allow_host: Annotated[list[str] | None, typer.Option(help="Another name that the server goes by.")] = None,
@@ -34,9 +34,7 @@ def serve(
     allow_sender: Annotated[
         list[str] | None, typer.Option(metavar="AE[@ADDRESS]", help="Who may send. Default: anyone on this machine.")
     ] = None,
-    send_to: Annotated[
-        str | None, typer.Option(help="Where the node's results go: AE@HOST:PORT or a DICOMweb URL.")
-    ] = None,
+    send_to: Annotated[str | None, typer.Option(help="Where results go: AE@HOST:PORT or a DICOMweb URL.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Send an overlay with the node's results.")] = False,
     quiet_seconds: Annotated[float, typer.Option(min=0, help="How long a study must go without a new image.")] = 10,
     keep_days: Annotated[float, typer.Option(min=0, help="How long the node keeps what it receives.")] = 30,
@@ -46,40 +44,30 @@ def serve(
     device: Device = "auto",
 ) -> None:
     """Serve the HTTP API and the review page and, with --dicom, a DICOM node."""
-    if dicom is None and (allow_sender or send_to):
-        raise UsageError("--allow-sender and --send-to need --dicom")
-    with needing("serve", "pacs"):
-        from wetread.model.options import Options
-        from wetread.serve import server
-        from wetread.serve.blinded import Rival
-        from wetread.serve.service import Service
-        from wetread.serve.store import Store
-
-        web = server.WebSettings(
-            host=host,
-            port=port,
-            token=os.environ.get("WETREAD_TOKEN") or None,
-            other_hosts=allow_host or (),
-            most_bytes=upload_limit * 2**20,
-            certificate=certificate,
-        )
-        node = None
-        if dicom is not None:
-            from wetread.serve.node import NodeSettings
-
-            node = NodeSettings.given(
-                host=dicom_host,
-                port=dicom,
-                title=ae_title,
-                senders=allow_sender or (),
-                destination=send_to,
-                overlay=explain,
-                quiet_seconds=quiet_seconds,
-                keep_seconds=keep_days * 86_400,
-                reserve_bytes=reserve * 2**20,
-            )
-        options = Options.given(operating_point=operating_point, template=template)
-        loaded, rival = wetread.api.load(model, writer=writer, device=device), Rival.named(against) if against else None
-        found = wetread.api.load_index(index) if index else None
-        os.umask(0o077)
-        server.serve(Service(loaded, options, Store(store_folder(store)), found), web, paths or (), rival, node)
+    os.umask(0o077)  # Everything that the server writes is about patients.
+    wetread.run_server(
+        *paths or (),
+        model=model,
+        writer=writer,
+        store=store,
+        index=index,
+        against=against,
+        second_reads=second_reads,
+        host=host,
+        port=port,
+        allow_hosts=allow_host or (),
+        certificate=certificate,
+        upload_limit=upload_limit,
+        dicom=dicom,
+        dicom_host=dicom_host,
+        ae_title=ae_title,
+        allow_senders=allow_sender or (),
+        send_to=send_to,
+        explain=explain,
+        quiet_seconds=quiet_seconds,
+        keep_days=keep_days,
+        reserve=reserve,
+        operating_point=operating_point,
+        template=template,
+        device=device,
+    )

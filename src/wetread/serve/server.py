@@ -6,6 +6,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,20 +14,23 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from wetread.domain import UsageError
-from wetread.imaging.listing import StudySources
+from wetread.imaging.listing import StudySources, split_study
 from wetread.imaging.sources import identify
 from wetread.search.archive import Archived, archived
 from wetread.serve.app import build_app
 from wetread.serve.blinded import Rival
 from wetread.serve.guard import log
 from wetread.serve.service import Service
-from wetread.serve.store import image_suffix
+from wetread.serve.store.studies import image_suffix
+from wetread.storage.atomic import write_errors
+from wetread.storage.text import json_lines
 from wetread.system.network import is_loopback
 
 if TYPE_CHECKING:
+    from wetread.serve.delivery import Delivery
     from wetread.serve.node import NodeSettings
 
-_SHORTEST_TOKEN = 16
+_MIN_TOKEN_LENGTH = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,20 +39,28 @@ class WebSettings:
     port: int
     token: str | None
     other_hosts: Sequence[str]
-    most_bytes: int
+    max_bytes: int
     certificate: Path | None = None
     """A PEM file with the certificate and its key."""
 
     def __post_init__(self) -> None:
-        if not is_loopback(self.host) and len(self.token or "") < _SHORTEST_TOKEN:
+        if not is_loopback(self.host) and len(self.token or "") < _MIN_TOKEN_LENGTH:
             raise UsageError(
-                f"to listen on {self.host}, set WETREAD_TOKEN to a secret of {_SHORTEST_TOKEN} characters or more"
+                f"to listen on {self.host}, set WETREAD_TOKEN to a secret of {_MIN_TOKEN_LENGTH} characters or more"
             )
 
 
 def serve(
-    service: Service, web: WebSettings, paths: Sequence[Path], rival: Rival | None, node: "NodeSettings | None"
+    service: Service,
+    web: WebSettings,
+    paths: Sequence[Path],
+    *,
+    second_reads: Path | None,
+    rival: Rival | None,
+    node: "NodeSettings | None",
+    delivery: "Delivery | None",
 ) -> None:
+    """Add the paths to the worklist, and serve until the process is interrupted."""
     logging.basicConfig(level=logging.CRITICAL, format="wetread: %(message)s")
     log.setLevel(logging.INFO)
     store = service.store
@@ -58,58 +70,83 @@ def serve(
         except Timeout as error:
             raise UsageError(f"another server is using {store.folder}; choose another with --store") from error
         listener = stack.enter_context(_listening(web))
-        store.clear_incoming()
-        names = [] if is_loopback(web.host) else [web.host, socket.gethostname()]
-        app = build_app(
-            service, hosts=[*names, *web.other_hosts], token=web.token, most_bytes=web.most_bytes, rival=rival
-        )
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            lifespan="off",
-            ws="none",
-            server_header=False,
-            ssl_certfile=web.certificate,
-            timeout_graceful_shutdown=5,
-        )
-        try:
-            config.load()
-        except OSError as error:
-            raise UsageError(f"cannot use the certificate {web.certificate}: {error.strerror}") from error
+        store.recover()
+        config = _config(service, web, rival, delivery)
+        if delivery:
+            stack.enter_context(delivery.running())
         if node:
             from wetread.serve.node import running_node
 
             stack.enter_context(running_node(service, node))
         stack.callback(service.pool.shutdown, cancel_futures=True)
-        unread = store.database.rows("SELECT key FROM studies WHERE read_revision < revision AND origin = 'upload'")
-        list(service.pool.map(service.read_stored, [key for (key,) in unread]))
         if paths:
-            log.info(
-                "Added %d studies.", len(list(service.pool.map(lambda item: _take(service, item), archived(paths))))
-            )
+            with write_errors(store.folder):
+                statuses = [s for some in service.pool.map(partial(_add, service), archived(paths)) for s in some]
+            added = statuses.count("read")
+            log.info("Added %d studies. %d more could not be read.", added, len(statuses) - added)
+        service.read_waiting_uploads()
+        if second_reads:
+            _list_second_reads(service, second_reads)
         host = f"[{web.host}]" if ":" in web.host else web.host
         log.info("Serving on %s://%s:%d", "https" if web.certificate else "http", host, listener.getsockname()[1])
         uvicorn.Server(config).run([listener])
 
 
-def _listening(web: WebSettings) -> socket.socket:
+def _config(service: Service, web: WebSettings, rival: Rival | None, delivery: "Delivery | None") -> uvicorn.Config:
+    own_names = [] if is_loopback(web.host) else [web.host, socket.gethostname()]
+    hosts = [*own_names, *web.other_hosts]
+    config = uvicorn.Config(
+        build_app(service, hosts=hosts, token=web.token, max_bytes=web.max_bytes, rival=rival, delivery=delivery),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        ssl_certfile=web.certificate,
+        timeout_graceful_shutdown=5,
+    )
     try:
-        listener = socket.create_server(
-            (web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET
-        )
+        config.load()
+    except OSError as error:
+        raise UsageError(f"cannot use the certificate {web.certificate}: {error.strerror}") from error
+    return config
+
+
+def _listening(web: WebSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
+    try:
+        listener = socket.create_server((web.host, web.port), family=family)
     except (OSError, OverflowError) as error:
         raise UsageError(f"cannot listen on {web.host}, port {web.port}: {error}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def _take(service: Service, item: Archived) -> None:
+def _add(service: Service, item: Archived) -> list[str]:
+    """Copy a study into the worklist, and return the status of each study that it makes."""
     with service.store.scratch() as folder:
-        copies = [
-            identify(Path(shutil.copyfile(source.name, folder / f"{number}{image_suffix(source.name)}")), source.name)
-            for number, source in enumerate(item.study.sources)
-            if Path(source.name).is_file()
-        ]
-        if copies:
-            service.read_stored(service.store.add(StudySources(item.study.id, tuple(copies)), "upload", item.report))
+        copies = []
+        for number, source in enumerate(item.study.sources):
+            copy = folder / f"{number}{image_suffix(source.name)}"
+            if source.problem and source.problem.reason.startswith("cannot be opened"):
+                copy.touch()  # It stands for the missing file, so that the study counts as incomplete.
+            else:
+                shutil.copyfile(source.name, copy)
+            copies.append(identify(copy, source.name))
+        parts = split_study(StudySources(item.study.id, tuple(copies)))
+        # If a table's row joins two patients, there is no telling whose its report is.
+        reference = (item.case.text or "", item.case.impression or "") if item.case and len(parts) == 1 else ("", "")
+        return [service.add(part, reference)["status"] for part in parts]
+
+
+def _list_second_reads(service: Service, path: Path) -> None:
+    try:
+        records = {
+            str(record["id"]): (float(record["score"]), list(record["disagreements"]))
+            for _, record in json_lines(path)
+            if record["disagreements"]
+        }
+    except (KeyError, TypeError, ValueError) as error:
+        raise UsageError(f"{path} is not the output of `wetread check --format jsonl`") from error
+    found = service.store.studies.set_second_reads(records)
+    log.info("%d of the %d second reads are in the worklist.", found, len(records))

@@ -28,7 +28,7 @@ _SIGNATURES = {
     "score": _HTML,
     "compare": rb"name,error,|\| Recipe \| |" + _HTML,
     "splits": rb"id,group,split,held_back\r?\n",
-    "reviews": rb"id,reviewer,saved,",
+    "reviews": rb'id,reviewer,saved,|\{"id": "[0-9a-f]{24}", "source": ',
     "preview": rb"\x89PNG.*tEXtSoftware\x00wetread",
 }
 

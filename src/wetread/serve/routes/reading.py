@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -11,11 +12,13 @@ from wetread.domain import Clinical, NotFoundError, OperatingPoint, Reading
 from wetread.export.pictures import data_address, label_overlays
 from wetread.imaging.listing import Named, StudySources, find_studies
 from wetread.search.finder import Hit, Index
+from wetread.serve import pictures
 from wetread.serve.service import Service
 from wetread.serve.uploads import UPLOAD_SCHEMA, uploaded
 
 Count = Annotated[int, Query(ge=0, le=100)]
 _OVERLAY_SIDE = 512
+_MAX_VIEWS = 4  # More files than this are slices, of which the middle one shows most.
 
 
 def reading_routes(service: Service) -> APIRouter:
@@ -37,7 +40,7 @@ def reading_routes(service: Service) -> APIRouter:
     ) -> Response:
         """Send files, and get a reading per study. Nothing is kept.
 
-        With `overlays`, each has `overlays`: a JPEG data address for each present finding or, if it has no findings,
+        With `overlays`, each has `overlays`: a JPEG data URL for each present finding or, if it has no findings,
         each concept. With `similar`, each has that many `similar` cases of the index.
         """
         point = operating_point or service.options.operating_point
@@ -67,14 +70,22 @@ def reading_routes(service: Service) -> APIRouter:
 
     @router.get("/api/search")
     def search(text: Annotated[str, Query(max_length=500)], count: Count = 10) -> list[Hit]:
-        """Cases of the index, by words."""
+        """Find cases of the index by words."""
         return index().text(text, count)
 
     @router.get("/api/index/{key}/thumbnail", response_class=Response)
     def thumbnail(key: str) -> Response:
-        """A small JPEG of a case of the index."""
+        """Get a small JPEG of a case of the index."""
         if not (content := index().thumbnail(key)):
             raise NotFoundError("there is no such case")
         return Response(content, media_type="image/jpeg")
+
+    @router.get("/api/index/{key}/picture", response_class=Response)
+    def picture(key: str, side: pictures.LongestSide = 2048) -> Response:
+        """Get a JPEG of a case of the index at full size, if its file is still where it was indexed."""
+        files = [Path(file) for file in index().files(key) if Path(file).is_file()]
+        if not files:
+            raise NotFoundError("the case's files are no longer where they were indexed")
+        return pictures.jpeg(files[len(files) // 2 if len(files) > _MAX_VIEWS else 0], None, side)
 
     return router
