@@ -1,72 +1,88 @@
-// Starting the page, and its keys.
+// The review page: starting it, its keys, and following the server's changes.
 
-import { getBlob, getJson } from "./api.js";
-import * as blinded from "./blinded.js";
-import { $, element, say } from "./dom.js";
-import * as review from "./review.js";
+import { getBlob, getJson, post } from "./api.js";
+import { $, download } from "./dom.js";
+import { bindKeys } from "./keys.js";
+import * as draft from "./review/draft.js";
+import * as findings from "./review/findings.js";
+import { save } from "./review/saving.js";
+import { on, state } from "./review/work.js";
+import * as study from "./study.js";
 import { acceptFiles } from "./upload.js";
-import * as viewer from "./viewer.js";
+import * as viewer from "./viewer/viewer.js";
 import * as worklist from "./worklist.js";
 
-const SECONDS_BETWEEN_REFRESHES = 5;
-const isBlind = location.hash === "#blinded";
+const MILLISECONDS_BETWEEN_POLLS = 2000;
+let token = "";
 
-const VIEWER_KEYS = {
-  ArrowLeft: () => viewer.step(-1), ArrowRight: () => viewer.step(1),
-  "+": () => viewer.zoom(1.25), "=": () => viewer.zoom(1.25), "-": () => viewer.zoom(0.8), 0: viewer.reset,
-  "[": () => viewer.rewindow(-0.1, 0), "]": () => viewer.rewindow(0.1, 0),
-  ",": () => viewer.rewindow(0, -0.08), ".": () => viewer.rewindow(0, 0.08),
-  "?": () => $("keys").showModal(),
-};
-const REVIEW_KEYS = {
-  j: () => worklist.step(1), k: () => worklist.step(-1),
-  ArrowDown: () => review.move(1), ArrowUp: () => review.move(-1),
-  a: () => review.judge(true), r: () => review.judge(false),
-  e: () => review.edit(true), s: review.save, h: viewer.toggleHeat,
-};
-const BLINDED_KEYS = { 1: () => blinded.choose("first"), 2: () => blinded.choose("second"), 3: () => blinded.choose("neither") };
+const whenOpen = (action) => (index) => state.study && !study.isOpening() && action(index);
 
-function actionFor({ key, ctrlKey, metaKey, altKey, repeat, target }) {
-  if (document.querySelector("dialog[open]") || altKey) return null;
-  if (ctrlKey || metaKey) return key === "s" && !isBlind ? review.save : null;
-  if (key === "Escape") return () => (target.blur(), review.edit(false));
-  if (target.matches("textarea, select, input:not([type=range])")) return null;
-  const name = key.length === 1 ? key.toLowerCase() : key;
-  if (repeat && /^[ars123]$/.test(name)) return null;
-  return VIEWER_KEYS[name] ?? (isBlind ? BLINDED_KEYS : REVIEW_KEYS)[name];
+async function followChanges() {
+  try {
+    const changes = await getJson(`/api/changes?${new URLSearchParams({ token, reader: $("reviewer").value })}`);
+    $("offline").hidden = true;
+    if (!changes) return;
+    worklist.showCounts(changes.counts);
+    await Promise.all([worklist.refresh(), study.refresh()]);
+    token = changes.token;
+  } catch (error) {
+    if (!error.isExpected) throw error;
+    $("offline").hidden = error.status !== 0;
+  }
 }
 
-addEventListener("keydown", (event) => {
-  const action = actionFor(event);
-  if (!action) return;
-  event.preventDefault();
-  action();
-});
-addEventListener("unhandledrejection", ({ reason }) => say(reason.message, true));
-addEventListener("hashchange", () => location.reload());
-
-$("help").onclick = VIEWER_KEYS["?"];
-$("window").addEventListener("change", () => $("window").blur());
-$("reviewer").value = localStorage.reviewer ?? "";
-$("reviewer").onchange = () => {
-  localStorage.reviewer = $("reviewer").value;
-  $("reviewer").blur();
-  if (isBlind) blinded.next();
-};
-$("blind").onclick = async () => (await review.leave()) && (location.hash = isBlind ? "" : "blinded");
-$("export").onclick = async () => {
-  element("a", { href: URL.createObjectURL(await getBlob("/api/reviews.csv")), download: "reviews.csv" }).click();
-};
+async function poll() {
+  try {
+    if (!document.hidden) await followChanges();
+  } finally {
+    setTimeout(poll, MILLISECONDS_BETWEEN_POLLS);
+  }
+}
 
 async function start() {
   const server = await getJson("/health");
-  Object.assign($("blind"), { hidden: !server.blinded, textContent: isBlind ? "Worklist" : "Blinded" });
-  document.body.classList.toggle("blind", isBlind);
-  $("blinded").hidden = !isBlind;
-  if (isBlind) return blinded.next();
+  const choices = await getJson("/api/findings");
+  state.choices = new Map(choices.map((choice) => [choice.name, choice]));
+  $("cases").hidden = !server.index;
+  $("send").hidden = !server.can_send;
+  worklist.offerFindings(choices.filter((choice) => !choice.same_as).map((choice) => choice.name));
+  worklist.restoreFilters();
   acceptFiles(server.most_upload_bytes);
-  setInterval(() => document.hidden || worklist.refresh(), SECONDS_BETWEEN_REFRESHES * 1000);
-  await worklist.refresh();
+  await study.open(study.keyInUrl()).finally(poll);
 }
+
+bindKeys(
+  [
+    [["k", "j"], "Previous and next study", (index) => study.step(index || -1)],
+    [["ArrowUp", "ArrowDown"], "Light the previous or next finding", whenOpen((index) => findings.move(index || -1))],
+    [["a", "r"], "Accept or reject the finding that is lit", whenOpen((index) => findings.judgeLit(index === 0))],
+    [["b"], "Draw a box for it", whenOpen(() => findings.drawBox())],
+    [["e"], "Edit the text. Esc leaves it.", whenOpen(() => draft.edit(true))],
+    [["s"], "Save. Ctrl S does so while you type.", whenOpen(save)],
+    [["/"], "Search the worklist", () => $("text").focus()],
+    [["h", "o"], "Hide the heat map; the anatomy", (index) => (index ? viewer.toggleAnatomy() : viewer.toggleHeat())],
+  ],
+  draft.isEditing,
+);
+addEventListener("keydown", (event) => {
+  const isSave = event.key?.toLowerCase() === "s" && (event.ctrlKey || event.metaKey);
+  if (isSave) event.preventDefault();
+  if (document.querySelector("dialog[open]")) return;
+  if (isSave) whenOpen(save)();
+  if (event.key === "Escape") draft.edit(false);
+});
+
+$("reviewer").value = localStorage.reviewer ?? "";
+$("reviewer").onchange = () => {
+  localStorage.reviewer = $("reviewer").value;
+  token = "";
+};
+$("export").onclick = async () => download(await getBlob("/api/reviews.csv"), "reviews.csv");
+$("read-outdated").onclick = async ({ target }) => {
+  target.disabled = true;
+  await post("/api/outdated/read").finally(() => Object.assign(target, { disabled: false }));
+};
+on("saved", worklist.refresh);
+document.addEventListener("worklist-changed", followChanges);
 
 start();
