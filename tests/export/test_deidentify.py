@@ -86,6 +86,10 @@ def test_a_format_that_names_the_patient_is_refused(read, tmp_path, name):
     assert (result.code, "cannot be de-identified" in result.err, (tmp_path / "out").exists()) == (2, True, False)
 
 
+def test_unchecked_text_is_refused(read):
+    assert "cannot be de-identified" in read("--deidentify", "--raw").err
+
+
 def test_without_a_given_key_a_private_random_one_is_kept(monkeypatch, tmp_path):
     given = Pseudonyms()("1")
     monkeypatch.delenv("WETREAD_KEY")

@@ -174,6 +174,8 @@ def _task(*, keep: str | Iterable[str] = (), deidentify: bool = False, **options
     from wetread.model.options import Options
     from wetread.storage.pseudonyms import Pseudonyms
 
+    if deidentify and options.get("raw"):
+        raise UsageError("raw text can quote a header or another patient's report, so it cannot be de-identified")
     given = [keep] if isinstance(keep, str) else keep
     names = [name for item in given for name in item.split(",") if name.strip()]
     keywords = checked_keywords(names) if names else ()  # It imports pydicom, which pictures do not need.

@@ -48,7 +48,8 @@ def deidentified(reading: Reading, pseudonym: Pseudonyms) -> Reading:
         corrections=tuple(replace(item, file=name(item.file)) for item in reading.corrections),
         caption=reading.caption,
         caption_sentences=reading.caption_sentences,
-        report=reading.report and _without_history(reading.report),
+        report=_without_history(reading.report) if reading.report and reading.report.checked else None,
+        writer_note=reading.writer_note,
         technique=reading.technique,
         frames=tuple(Frame(file=name(frame.file), frame=frame.frame) for frame in reading.frames),
         skipped=tuple(

@@ -41,12 +41,14 @@ def label_fields(reading: Reading) -> list[Field]:
 
 
 def source_fields(reading: Reading) -> list[Field]:
-    """Return what was measured, and which images were used, corrected and skipped."""
+    """Return what the check removed from the text, what was measured, and which images were used, corrected and skipped."""
     if reading.status != "read":
         names = [file_name(file) for file in reading.files[:_MAX_FILES_SHOWN]]
         return _filled([("Files", ", ".join(names) + (", ..." if len(reading.files) > len(names) else ""))])
     return _filled(
         [
+            ("Writer", None if reading.report else reading.writer_note),  # A report has it as a section.
+            ("Removed", " ".join(f'"{item.text}" ({item.reason})' for item in reading.removed)),
             ("Measured", "; ".join(map(measurement_text, reading.measurements))),
             ("Corrected", "; ".join(map(_correction_text, reading.corrections))),
             ("Read from", _frames_text(reading)),

@@ -13,7 +13,7 @@ from wetread.storage.atomic import write_errors
 @contextmanager
 def only_writer(output: Path, lock_file: Path) -> Iterator[None]:
     """Hold `lock_file` during the block, or fail at once if another run holds it. A kill releases it."""
-    lock = filelock.FileLock(lock_file, blocking=False)
+    lock = filelock.FileLock(lock_file, timeout=0)
     with write_errors(output):
         try:
             lock.acquire()
