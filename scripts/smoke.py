@@ -1,4 +1,4 @@
-"""Use each dependency of the base install and of the serve, pacs and parquet extras once. CI runs it on their minimums."""
+"""Use each dependency of the base install and the serve, pacs and parquet extras. CI runs it on their minimums."""
 
 import json
 import socket

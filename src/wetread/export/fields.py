@@ -41,7 +41,7 @@ def label_fields(reading: Reading) -> list[Field]:
 
 
 def source_fields(reading: Reading) -> list[Field]:
-    """Return what the check removed from the text, what was measured, and which images were used, corrected and skipped."""
+    """Return the text that was removed, the measurements, and the images that were used, corrected and skipped."""
     if reading.status != "read":
         names = [file_name(file) for file in reading.files[:_MAX_FILES_SHOWN]]
         return _filled([("Files", ", ".join(names) + (", ..." if len(reading.files) > len(names) else ""))])
