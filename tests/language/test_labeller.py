@@ -58,7 +58,7 @@ def states(text, **options):
         ("Heart size is normal.", "-cardiomegaly"),
         ("The heart is not enlarged.", "-cardiomegaly"),
         ("Mild enlargement of the cardiac silhouette.", "+cardiomegaly"),
-        ("Normal heart with enlarged hilar nodes.", "-cardiomegaly"),
+        ("Normal heart with enlarged hilar nodes.", "-cardiomegaly +hilar_enlargement"),
         ("Pericardial effusion and subcutaneous emphysema with mass effect.", ""),
         ("Possible consolidation.", "?consolidation ?lung_opacity"),
         ("COPD. A nodule. Pulmonary oedema.", "+hyperinflation +nodule +nodule_or_mass +edema"),
@@ -141,18 +141,19 @@ def test_every_finding_can_be_named():
         "aortic_change": "tortuous aorta",
         "pleural_other": "fibrothorax",
     }
+    wording["nodule_or_mass"] = "nodule"
     assert all(f"+{name}" in states(wording.get(name, name.replace("_", " "))) for name in chest().cuis)
 
 
-def test_chexpert_columns_follow_its_tree():
+def test_chexpert_columns():
     def row(text):
         values = zip(CHEXPERT_COLUMNS, chexpert_row(wetread.label(text)[0]), strict=True)
         return {column: value for column, value in values if value}
 
     assert row("No effusion. A catheter.") == {"No Finding": "1.0", "Pleural Effusion": "0.0", "Support Devices": "1.0"}
-    assert row("Possible edema. No pneumonia.") == {"Lung Opacity": "-1.0", "Edema": "-1.0", "Pneumonia": "0.0"}
+    assert row("Possible edema. No pneumonia.") == {"Edema": "-1.0", "Pneumonia": "0.0"}
     assert row("") == row("History: cough.") == {}
-    assert row("Cardiomegaly.") == {"Enlarged Cardiomediastinum": "1.0", "Cardiomegaly": "1.0"}
+    assert row("Cardiomegaly.") == {"Cardiomegaly": "1.0"}
 
 
 def test_captions_link_to_concepts_with_modality_region_and_view():

@@ -25,6 +25,10 @@ from wetread.vocabulary import FindingType, Vocabulary, chest
 
 CHEST = chest()
 NAMES = [name for name in CHEST.findings if name not in CHEST.stand_ins]
+SELDOM_TAUGHT = {
+    *("cavity", "tuberculosis", "hilar_enlargement", "mediastinal_shift", "pneumomediastinum", "free_abdominal_air"),
+    "misplaced_tube",
+}
 SENTENCES = [
     *("Both lungs appear clear.", "Heart size appears normal.", "The heart and mediastinum appear normal."),
     *("No effusion or pneumothorax is noted.", "No pneumothorax is noted.", "No consolidation is noted."),
@@ -91,6 +95,10 @@ def test_the_labeller_reads_back_what_the_findings_say(draft, writer, seed, poin
         for name, said in labelled(sentence.text).items():
             if name in ("nodule", "mass") and re.search("nodules? or mass", sentence.text.lower()):
                 continue  # The labeller takes "a or b" for both.
+            if name == "support_devices" and "misplaced" in sentence.text:
+                continue  # A misplaced tube is flagged without its parent.
+            if "ratio" in said.text:
+                continue  # The labeller judges the number, which is a measurement and not the model's verdict.
             finding = findings[name]
             assert (said.state == "absent") == (finding.state == "absent"), sentence.text
             assert said.state != "present" or (finding.state == "present" and finding.probability >= 0.5), sentence.text
@@ -141,6 +149,7 @@ def test_a_normal_draft_in_full():
     never_absent = ["pneumothorax", "mass", "fracture"]
     open_names = {*never_absent, "nodule", "nodule_or_mass"}
     findings = [finding(name, "indeterminate" if name in open_names else "absent") for name in NAMES]
+    findings = [one for one in findings if one.name not in SELDOM_TAUGHT]
     low = Priority(level="low", probability=0.05)
     report = write_report(Grounds(findings, CHEST, priority=low, measurements=ratio(0.44), never_absent=never_absent))
     assert report.text.splitlines() == [
@@ -149,7 +158,8 @@ def test_a_normal_draft_in_full():
         "Normal heart size; cardiothoracic ratio 0.44. The mediastinum is not widened.",
         "Impression: No acute finding detected.",
         "Limitations: What is not mentioned is not excluded, "
-        "and this model cannot rule out mass, pneumothorax, nodule or fracture.",
+        "and this model cannot rule out mass, pneumothorax, pneumomediastinum, free abdominal air, nodule, cavity, "
+        "tuberculosis, mediastinal shift, hilar enlargement or fracture.",
     ]
 
 
@@ -224,12 +234,12 @@ def test_the_lungs_are_not_called_clear_by_a_model_that_cannot_see_all_that_they
     def allows(*findings, vocabulary=CHEST):
         return bool(check_text("The lungs are clear.", Grounds(findings, vocabulary)).kept)
 
-    clear, cavity = [finding(name, "absent") for name in LUNGS], finding("cavity", "present", 0.9)
-    assert allows(*clear) and not allows(clear[0]) and not allows(*clear, cavity)
+    clear, bulla = [finding(name, "absent") for name in LUNGS], finding("bulla", "present", 0.9)
+    assert allows(*clear) and not allows(clear[0]) and not allows(*clear, bulla)
     for organ in ("lungs", "bones"):
-        extended = CHEST.with_findings(["cavity"])
-        extended.findings["cavity"] = FindingType(organ=organ)
-        assert allows(*clear, cavity, vocabulary=extended) == (organ == "bones")
+        extended = CHEST.with_findings(["bulla"])
+        extended.findings["bulla"] = FindingType(organ=organ)
+        assert allows(*clear, bulla, vocabulary=extended) == (organ == "bones")
 
 
 def test_another_body_part_gets_no_chest_word():

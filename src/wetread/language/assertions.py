@@ -1,236 +1,259 @@
-"""What one sentence asserts of each finding that it names: the reach of denials and doubts, side and severity."""
+"""What one sentence says of each finding that it names."""
 
-from bisect import bisect_right
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
 from typing import NamedTuple
 
 from wetread.domain.labels import TextState
-from wetread.language.lexicon import Lexicon
+from wetread.language.clauses import split_clauses
+from wetread.language.descriptions import described
+from wetread.language.lexicon import Lexicon, Term
+from wetread.language.qualifiers import Qualifiers, qualify
+from wetread.language.scope import Cue, Scopes
 
-_FURTHEST_PREDICATE, _FURTHEST_ADJECTIVE = 9, 3  # words
-_VERBS = frozenset({"is", "are", "was", "were", "has", "have", "remain", "persist", "appear", "show", "demonstrate"})
-# After a comma or "and", these open a statement of its own rather than the next item of a denied list.
-_OPENERS = frozenset(
-    {"a", "an", "the", "stable", "unchanged", "persistent", "persisting", "increased", "increasing", "improved"}
-    | {"improving", "worsening", "decreased", "decreasing", "residual", "continued", "chronic", "old", "again"}
+_NAMING_KINDS = ("phrases", "implied_by", "suggested_by")
+_STATE_OF_EFFECT: dict[str, TextState | None] = {
+    "doubt": "uncertain",
+    "not_excluded": "uncertain",
+    "denial": "absent",
+    "resolved": "absent",
+    "aside": None,
+    "past": None,
+}
+_EXPLAINS = frozenset({"links", "causes", "doubts_after"})
+_MAX_LABEL_WORDS = 8
+_RATIO = re.compile(
+    r"(?:\D+ ){0,4}?(?P<above>\d+(?:\.\d+)?)(?: ?cm)?(?: [/:] (?P<below>\d+(?:\.\d+)?)| , (?P<decimals>\d\d))?"
 )
-_MOST_PHRASES_PER_CLAUSE = 60  # keeps text without full stops from taking cubic time
+_UNQUALIFIED = Qualifiers()
 
 
-class Phrase(NamedTuple):
-    start: int
-    end: int
-    roles: dict[str, list[str]]
-
-    def has(self, kind: str, value: str) -> bool:
-        return value in self.roles.get(kind, ())
-
-
-@dataclass(frozen=True, slots=True)
-class Assertion:
-    """Places count words within the sentence."""
+class Assertion(NamedTuple):
+    """One finding, as one sentence gives it. Positions count words."""
 
     finding: str
     state: TextState
     words: tuple[int, int]
     cue: tuple[int, int] | None
-    side: str | None = None
-    severity: str | None = None
+    qualifiers: Qualifiers = _UNQUALIFIED
 
 
 class SentenceReader:
+    """Reads one sentence, given as the keys of its words.
+
+    >>> from wetread.language.phrases import keys_of
+    >>> reader = SentenceReader(keys_of("No displacement of the left rib fracture"), Lexicon())
+    >>> [(said.finding, said.state, said.qualifiers.side) for said in reader.assertions()]
+    [('fracture', 'present', 'left')]
+    """
+
     def __init__(self, keys: Sequence[str], lexicon: Lexicon) -> None:
-        self._keys = keys
-        self._other_nouns = lexicon.other_nouns
-        self._phrases = []
-        for start, end, found in lexicon.index.find(keys):
-            roles: dict[str, list[str]] = {}
-            for kind, value in found:
-                roles.setdefault(kind, []).append(value)
-            if "ignore" not in roles:
-                self._phrases.append(Phrase(start, end, roles))
-        self._list_doubt = next((phrase for phrase in self._phrases[:1] if "doubts_list" in phrase.roles), None)
-        self._clauses = list(self._split())
+        self._keys, self._lexicon = keys, lexicon
+        self.terms = lexicon.terms(keys)
+        self.kinds = frozenset().union(*[term.kinds for term in self.terms])
 
-    def assertions(self) -> Iterator[Assertion]:
-        for clause in self._clauses:
-            paired = list(self._pairs(clause))
-            yield from (assertion for assertion, _ in paired if assertion)
-            # "Calcified" has been spent on the aorta, and is not a granuloma as well.
-            spent = [predicate for _, predicate in paired]
-            for phrase in clause:
-                for finding in phrase.roles.get("denials", ()):
-                    yield Assertion(finding, "absent", phrase[:2], phrase[:2])
-                for finding in phrase.roles.get("phrases", ()) if phrase not in spent else ():
-                    if assertion := self._assertion(finding, phrase.start, phrase.end, clause):
-                        yield assertion
+    @cached_property
+    def _cues(self) -> list[Cue | None]:
+        return Scopes(self._keys, split_clauses(self._keys, self.terms)).cues
 
-    def state_of(self, start: int, end: int) -> TextState:
-        """What the sentence says of any other of its words, such as a concept's. What is set aside is in doubt."""
-        place = bisect_right(self._clauses, start, key=lambda clause: clause[0].start)
-        return self._state(start, end, self._clauses[max(place - 1, 0)] if self._clauses else [])[0] or "uncertain"
+    def state_of(self, start: int) -> TextState:
+        """Return what the sentence says of any word, such as a concept's first. What is set aside is uncertain."""
+        cue = self._cues[start]
+        if cue is None or cue.effect == "past":
+            return "present"
+        return _STATE_OF_EFFECT[cue.effect] or "uncertain"
 
-    def _split(self) -> Iterator[list[Phrase]]:
-        clause: list[Phrase] = []
-        for place, phrase in enumerate(self._phrases):
-            if clause and (
-                "breaks" in phrase.roles
-                or len(clause) == _MOST_PHRASES_PER_CLAUSE
-                or ("joins" in phrase.roles and self._opens_statement(place, clause))
-            ):
-                yield clause
-                clause = []
-            clause.append(phrase)
-        if clause:
-            yield clause
+    def assertions(self) -> list[Assertion]:
+        """Return the sentence's findings, with their states and qualifiers."""
+        found: list[Assertion] = []
+        if "subjects" in self.kinds:
+            found += self._described()
+        if "measurement" in self.kinds:
+            found += self._measured()
+        if "finding" in self.kinds or "denials" in self.kinds:
+            found += self._named()
+        if not found:
+            return found
+        if ":" in self._keys:
+            found = self._without_field_names(found)
+        found = self._qualified(found)
+        if "general" in self.kinds:  # A remark such as "the guidelines apply to nodules" is about no one's film.
+            found = [said for said in found if said.state == "absent" or self._is_particular(said)]
+        return found
 
-    def _opens_statement(self, place: int, clause: Sequence[Phrase]) -> bool:
-        joint, rest = self._phrases[place], self._phrases[place + 1 : place + _MOST_PHRASES_PER_CLAUSE]
-        if joint.roles["joins"][0] not in (",", "and") or not rest or "joins" in rest[0].roles:
-            return False
-        following = rest[0]
-        if following.start == joint.end and not following.roles.keys().isdisjoint(("denies_after", "sets_aside")):
-            return True
-        for phrase in rest:
-            if not phrase.roles.keys().isdisjoint(("breaks", "denies_after", "doubts_after")):
-                break
-            if phrase.has("joins", "or") or phrase.has("joins", "/"):
-                return False
-        item = self._keys[joint.end : next((phrase.start for phrase in rest if "joins" in phrase.roles), None)]
-        if "persist" in item or "remain" in item:
-            return True
-        if not _VERBS.isdisjoint(self._keys[clause[0].start : joint.start]):
-            is_denied_list = any("denies_after" in phrase.roles for phrase in clause)
-            if not _VERBS.isdisjoint(item) or ("subjects" in following.roles and is_denied_list):
-                return True
-        is_described = following.start == joint.end and not following.roles.keys().isdisjoint(("severity", "side"))
-        # "Left and right", "mild and moderate": one phrase, not two statements.
-        if clause[-1].end == joint.start and not clause[-1].roles.keys().isdisjoint(("severity", "side")):
-            return False
-        return (
-            is_described
-            or self._keys[joint.end] in _OPENERS
-            or (joint.has("joins", ",") and "doubts_after" in following.roles)
+    def _assertion(self, finding: str, words: tuple[int, int], focus: int, *, is_sign: bool) -> Iterator[Assertion]:
+        """Yield a finding in the state of the word at `focus`, unless that word is set aside."""
+        cue = self._cues[focus]
+        if cue and cue.effect == "past" and not self._is_over(finding, words, cue):
+            cue = None
+        if is_sign and self._is_explained(words):
+            return
+        if cue is None:
+            yield Assertion(finding, "uncertain" if is_sign else "present", words, None)
+        elif state := _STATE_OF_EFFECT[cue.effect]:
+            qualifiers = (
+                Qualifiers(change="resolved", change_words=cue[1:]) if cue.effect == "resolved" else _UNQUALIFIED
+            )
+            yield Assertion(finding, state, words, cue[1:], qualifiers)
+
+    def _is_explained(self, words: tuple[int, int]) -> bool:
+        """Whether the sentence gives its own cause for a sign, or calls it long-standing."""
+        later = [term.kinds for term in self.terms if term.start >= words[1]]
+        link = next((index for index, kinds in enumerate(later) if not _EXPLAINS.isdisjoint(kinds)), len(later))
+        return "chronic" in self._keys[: words[1]] or any(
+            "finding" in kinds or "nouns" in kinds for kinds in later[link:]
         )
 
-    def _pairs(self, clause: Sequence[Phrase]) -> Iterator[tuple[Assertion | None, Phrase]]:
-        """Findings that are stated as a subject and a predicate, such as "the heart is mildly enlarged"."""
-        for subject in clause:
-            for finding in subject.roles.get("subjects", ()):
-                predicates = [
-                    phrase
-                    for phrase in clause
-                    if ("normal" in phrase.roles or phrase.has("abnormal", finding))
-                    and self._belongs(phrase, subject, clause)
-                ]
-                if not predicates:
+    def _is_over(self, finding: str, words: tuple[int, int], cue: Cue) -> bool:
+        """Whether a finding of the past is gone by now. An old fracture still shows, and an old infection does not."""
+        is_same = not {"same", "this", "similar"}.isdisjoint(self._keys[cue.end : words[0]])
+        return self._lexicon.vocabulary[finding].transient and not is_same
+
+    def _named(self) -> Iterator[Assertion]:
+        for index, term in enumerate(self.terms):
+            if "finding" not in term.kinds and "denials" not in term.kinds:
+                continue
+            words = term.start, term.end
+            for kind, name, _ in term.roles:
+                if kind == "denials":
+                    yield Assertion(name, "absent", words, words)
+                elif kind in _NAMING_KINDS and not self._is_elsewhere(name, index):
+                    yield from self._assertion(name, words, term.start, is_sign=kind == "suggested_by")
+
+    def _is_elsewhere(self, finding: str, index: int) -> bool:
+        """Whether the word is about another organ, as in "thyroid nodule" and "edema of the legs"."""
+        if "other_sites" not in self.kinds or not self._lexicon.vocabulary[finding].ambiguous:
+            return False
+        term = self.terms[index]
+        if index and "other_sites" in self.terms[index - 1].kinds and term.start - self.terms[index - 1].end <= 1:
+            return True
+        is_tied = False
+        for other in self.terms[index + 1 : index + 8]:
+            if "other_sites" in other.kinds:
+                return is_tied
+            if self._keys[other.start] in ("of", "in", "within", "involving"):
+                is_tied = True
+            elif {"definite", "qualifier", "verbs", "reporting", "nouns"}.isdisjoint(other.kinds):
+                break
+        return False
+
+    def _described(self) -> Iterator[Assertion]:
+        for role, subject, adjective, is_normal in described(self._keys, self.terms, self._lexicon):
+            words = min(subject.start, adjective.start), max(subject.end, adjective.end)
+            if not is_normal:
+                is_sign = self._lexicon.descriptions[role.rule][1].uncertain
+                # "Enlargement of the heart" is governed at its first word, and "the heart is not enlarged" at its last.
+                yield from self._assertion(role.value, words, adjective.start, is_sign=is_sign)
+            elif (cue := self._cues[adjective.start]) is None or cue.effect == "doubt":
+                yield Assertion(role.value, "absent", words, (adjective.start, adjective.end))
+
+    def _measured(self) -> Iterator[Assertion]:
+        """Yield the finding that a ratio shows or rules out, whether it is written as 0.56, 56% or 17/30."""
+        for term in self.terms:
+            for role in term.roles:
+                if role.kind != "measurement":
                     continue
-                predicate = min(predicates, key=lambda phrase: _gap(phrase, subject))
-                start, end = min(subject.start, predicate.start), max(subject.end, predicate.end)
-                if "normal" not in predicate.roles:
-                    assertion = self._assertion(finding, start, end, clause, focus=predicate)
-                    yield from ((assertion, phrase) for phrase in predicates)
-                elif self._state(predicate.start, predicate.end, clause)[0] in ("present", "uncertain"):
-                    yield Assertion(finding, "absent", (start, end), predicate[:2]), predicate
+                measure = self._lexicon.vocabulary.measurements[role.value]
+                after = self._keys[term.end : term.end + 9]
+                match = _RATIO.match(" ".join(after))
+                if not match or not measure.finding or measure.normal_up_to is None:
+                    continue
+                value = float(
+                    f"{match['above']}.{match['decimals']}"
+                    if match["above"] == "0" and match["decimals"]
+                    else match["above"]
+                )
+                value /= float(match["below"] or 0) or (100 if value > 1 >= measure.normal_up_to else 1)
+                lead = set(match[0].split())
+                value += 0.01 * (
+                    bool(lead & {">", "over", "above", "greater", "more", "exceed"})
+                    - bool(lead & {"<", "under", "below", "less"})
+                )
+                words = term.start, term.end + len(match[0].split())
+                if measure.is_normal(value):
+                    yield Assertion(measure.finding, "absent", words, None)
+                elif measure.abnormal_from is None or measure.is_abnormal(value):
+                    yield from self._assertion(measure.finding, words, term.start, is_sign=False)
 
-    def _belongs(self, predicate: Phrase, subject: Phrase, clause: Sequence[Phrase]) -> bool:
-        """Whether the predicate describes this subject, and not some other noun of the clause."""
-        if _gap(predicate, subject) > _FURTHEST_PREDICATE:
-            return False
-        if predicate.start < subject.start:
-            between = self._keys[predicate.end : subject.start]
-            following = takewhile(";".__ne__, self._keys[subject.end : subject.end + 2])
-            return "normal" in predicate.roles or not self._other_nouns.intersection([*between, *following])
-        between, after = self._keys[subject.end : predicate.start], self._keys[predicate.end : predicate.end + 3]
-        after = next(
-            (after[:place] for place, key in enumerate(after) if key in (",", "and", "with", "without")), after
+    def _without_field_names(self, found: list[Assertion]) -> list[Assertion]:
+        """In a template's "Effusion: ...", the name of the field asserts nothing: its value does."""
+        colon = self._keys.index(":")
+        label = [term for term in self.terms if term.end <= colon]
+        value = [term for term in self.terms if term.start > colon]
+        if colon > _MAX_LABEL_WORDS or any(
+            not {"verbs", "severity", "change", "denies_after", "doubts_after"}.isdisjoint(term.kinds) for term in label
+        ):
+            return found
+        in_label = [said for said in found if said.words[1] <= colon and said.cue is None and said.state != "absent"]
+        if not in_label:
+            return found
+        rest = [said for said in found if said not in in_label]
+        names = {said.finding for said in in_label}
+        vocabulary = self._lexicon.vocabulary
+        if not {":", ";"}.issuperset(self._keys[colon:]) and not any(
+            said.finding in names
+            or (said.state == "absent" and not names.isdisjoint(vocabulary.ancestors(said.finding)))
+            for said in rest
+        ):
+            answer = next((term for term in value if {"side", "joins", "idle", "verbs"}.isdisjoint(term.kinds)), None)
+            if answer is None or {"normal", "all_clear"}.isdisjoint(answer.kinds):
+                return found
+            rest += [said._replace(state="absent", cue=(answer.start, answer.end)) for said in in_label]
+        return rest
+
+    def _qualified(self, found: list[Assertion]) -> list[Assertion]:
+        if "qualifier" not in self.kinds and all(said.state == "absent" for said in found):
+            return found
+        own = qualify(self._keys, self.terms, [said.words for said in found], self._lexicon)
+        qualified: list[Assertion] = []
+        previous = None
+        for said in sorted(found, key=lambda said: said.words):
+            given, entry = own[said.words], self._lexicon.vocabulary[said.finding]
+            if said.state == "absent":
+                given = said.qualifiers._replace(side=given.side, zone=given.zone)
+            elif entry.side and previous and not given.side and not given.zone and self._shares_place(previous, said):
+                given = given._replace(
+                    side=previous.qualifiers.side, zone=previous.qualifiers.zone if entry.zone else None
+                )
+            if (
+                entry.kind_phrases
+            ):  # A device's measurements are distances, and its "upper" and "small" are not a disease's.
+                given = given._replace(size_mm=None, zone=None, severity=None)
+            elif given.kinds:
+                given = given._replace(kinds=())
+            qualified.append(said._replace(qualifiers=given))
+            if said.state != "absent" and entry.side:
+                previous = qualified[-1]
+        return qualified
+
+    def _shares_place(self, previous: Assertion, said: Assertion) -> bool:
+        """Whether a finding is where the one before it is: "left basal opacity, likely atelectasis or pneumonia"."""
+        between = [term for term in self.terms if previous.words[1] <= term.start < said.words[0]]
+        if any("links" in term.kinds or "doubts_after" in term.kinds for term in between):
+            return not any(self._keys[term.start] in (";", "and", "with") for term in between)
+        return self._keys[previous.words[1] : said.words[0]] in (
+            ["or"],
+            ["/"],
+            ["and"],
+            ["and", "/", "or"],
+            ["vs"],
+            ["versus"],
+            [],
         )
-        return "normal" in predicate.roles or not self._other_nouns.intersection([*between, *after])
 
-    def _assertion(
-        self, finding: str, start: int, end: int, clause: Sequence[Phrase], focus: Phrase | None = None
-    ) -> Assertion | None:
-        state, cue = self._state(*(focus[:2] if focus else (start, end)), clause)
-        if state is None:
-            return None
-        if state == "absent":
-            return Assertion(finding, state, (start, end), cue, self._side(start, end, clause))
-        severities = self._described("severity", start, end, clause)
-        return Assertion(
-            finding, state, (start, end), cue, self._side(start, end, clause), severities[-1] if severities else None
+    def _is_particular(self, said: Assertion) -> bool:
+        before = self._keys[max(said.words[0] - 3, 0) : said.words[0]]
+        given = said.qualifiers
+        return (
+            bool(given.side or given.zone or given.change)
+            or not {"the", "this", "is", "are"}.isdisjoint(before)
+            or (
+                given.size_mm is not None
+                and said.words[0] < self._first("general").start
+                and not {"<", ">", "than", "under", "over"} & set(self._keys)
+            )
         )
 
-    def _state(self, start: int, end: int, clause: Sequence[Phrase]) -> tuple[TextState | None, tuple[int, int] | None]:
-        """None for what is set aside. A denial outranks a doubt: "no opacity to suggest pneumonia"."""
-        denial, doubt = None, self._list_doubt
-        for phrase in clause:
-            roles = phrase.roles
-            if phrase.end > start:
-                break
-            if "sets_aside" in roles:
-                return None, None
-            if "denies_after" in roles or ("denies_either" in roles and start - phrase.end <= _FURTHEST_ADJECTIVE):
-                denial = phrase
-            elif (
-                "doubts_after" in roles
-                or "doubts_either" in roles
-                or ("doubts_before" in roles and phrase.end == start)
-            ):
-                doubt = phrase
-        if denial is None:
-            denial, later_doubt = self._later_cues([phrase for phrase in clause if phrase.start >= end])
-            doubt = doubt or later_doubt
-        if denial:
-            return "absent", denial[:2]
-        return ("uncertain", doubt[:2]) if doubt else ("present", None)
-
-    def _later_cues(self, later: Sequence[Phrase]) -> tuple[Phrase | None, Phrase | None]:
-        """The denial or the doubt that reaches back. It crosses a comma only in a list that ends with "and" or "or"."""
-        last_joint = None
-        for place, phrase in enumerate(later, start=1):
-            roles = phrase.roles
-            if "joins" in roles:
-                last_joint = roles["joins"][0]
-            elif last_joint == ",":
-                if not roles.keys().isdisjoint(("denies_before", "denies_after", "doubts_before", "doubts_after")):
-                    break
-            elif self._denies_back(phrase, later[place : place + 1]):
-                return phrase, None
-            elif "doubts_before" in roles or "doubts_either" in roles:
-                return None, phrase
-            elif "denies_after" in roles or "doubts_after" in roles:
-                break  # Any later cue belongs with this one.
-        return None, None
-
-    def _denies_back(self, phrase: Phrase, next_phrase: Sequence[Phrase]) -> bool:
-        if "denies_either" in phrase.roles:  # "Resolved" speaks of the finding after it, if there is one.
-            return not any("phrases" in other.roles for other in next_phrase)
-        return "denies_before" in phrase.roles or self._keys[phrase.start - 1 : phrase.start + 2] == [":", "no"]
-
-    def _side(self, start: int, end: int, clause: Sequence[Phrase]) -> str | None:
-        sides = set(self._described("side", start, end, clause))
-        return "bilateral" if len(sides) > 1 else next(iter(sides), None)
-
-    def _described(self, kind: str, start: int, end: int, clause: Sequence[Phrase]) -> list[str]:
-        """Sides or severities before the finding, or else after it, without crossing another finding."""
-        before: list[str] = []
-        after: list[str] = []
-        for phrase in clause:
-            if phrase.start < end:
-                if "phrases" in phrase.roles and phrase.end < start:
-                    before = []
-                before += phrase.roles.get(kind, ())
-            elif "phrases" in phrase.roles and phrase.start > end:
-                return before  # What lay between describes that one.
-            elif "joins" in phrase.roles and after:
-                after += [value for other in clause if other.start == phrase.end for value in other.roles.get(kind, ())]
-                break
-            else:
-                after += phrase.roles.get(kind, ())
-        return before or after
-
-
-def _gap(first: Phrase, second: Phrase) -> int:
-    return max(first.start - second.end, second.start - first.end)
+    def _first(self, kind: str) -> Term:
+        return next(term for term in self.terms if kind in term.kinds)

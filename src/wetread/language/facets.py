@@ -11,9 +11,9 @@ import safetensors
 
 from wetread.domain.concepts import ANGIOGRAM, AP, CT, FACETS, MRI, PA, PET, PET_CT, SAGITTAL, ULTRASOUND, XRAY
 from wetread.language.lexicon import DATA
-from wetread.language.phrases import PhraseIndex, expand, keys_of
+from wetread.language.phrases import PhraseIndex, expand
 
-_LEAST_PROBABILITY = 0.3
+_MIN_PROBABILITY = 0.3
 _STEM_LENGTH = 5
 # Words that name a modality or a view outright, under the answers that they leave open.
 _OUTRIGHT = {
@@ -51,7 +51,7 @@ def _outright_index() -> PhraseIndex[tuple[str, ...]]:
     index: PhraseIndex[tuple[str, ...]] = PhraseIndex()
     for cuis, patterns in _OUTRIGHT.items():
         for phrase in (phrase for pattern in patterns for phrase in expand(pattern)):
-            index.add(keys_of(phrase), cuis)
+            index.add(phrase, cuis)
     return index
 
 
@@ -93,7 +93,7 @@ class FacetModel:
             allowed = sorted(named & options.keys()) or options
             cui = max(allowed, key=options.__getitem__)
             probability = options[cui] / sum(map(options.__getitem__, allowed)) * found.get(XRAY, 1)
-            if cui and (facet == "modality" or probability >= _LEAST_PROBABILITY):
+            if cui and (facet == "modality" or probability >= _MIN_PROBABILITY):
                 found[cui] = round(probability, 4)
             if XRAY not in found:
                 break

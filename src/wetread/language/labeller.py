@@ -1,6 +1,7 @@
 """Report text in; findings and concepts out."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -9,25 +10,27 @@ from msgspec.structs import replace
 
 from wetread.domain.concepts import XRAY, facet_value, is_facet
 from wetread.domain.labels import Labels, LinkedConcept, Mention, Span
-from wetread.language.assertions import SentenceReader
+from wetread.language.assertions import Assertion, SentenceReader
 from wetread.language.facets import FacetModel
 from wetread.language.findings import settle
 from wetread.language.lexicon import Lexicon
 from wetread.language.linking import Linker
-from wetread.language.phrases import tokens_of, word_key
 from wetread.language.sections import REPORTING_SECTIONS, split_sections
+from wetread.language.shorthand import Tokens, tokenise
 from wetread.vocabulary import Vocabulary
 
 Found = TypeVar("Found", Mention, LinkedConcept)
 
 
 class _Sentence(NamedTuple):
-    """Spans count from the sentence's start."""
+    """What was found in one sentence. Spans count from its start."""
 
     mentions: list[Mention]
     concepts: list[LinkedConcept]
+    comparisons: list[Span]
     facet_rows: set[int]
     words: int
+    is_recognised: bool
 
 
 class Labeller:
@@ -50,22 +53,63 @@ class Labeller:
         self._read = lru_cache(maxsize=2**15)(self._read_sentence)
 
     def label(self, text: str, report_id: str = "") -> Labels:
+        """Label one report or caption.
+
+        Args:
+            text: The whole text, with any headings and addenda.
+            report_id: Becomes the result's `id`.
+        """
         sections = split_sections(text)
-        mentions, named, facet_rows, words = [], [], set(), 0
+        mentions: list[Mention] = []
+        addenda: list[list[Mention]] = []
+        concepts, comparisons, facet_rows, words = [], [], set(), 0
         for section in sections:
-            for start, end in section.sentences if section.name in (*REPORTING_SECTIONS, "technique") else ():
+            if section.name not in REPORTING_SECTIONS and section.name != "technique":
+                continue
+            found = []
+            for start, end in section.sentences:
                 sentence = self._read(text[start:end])
                 facet_rows |= sentence.facet_rows
                 words += sentence.words
-                if section.name != "technique":
-                    mentions += [_moved(mention, start) for mention in sentence.mentions]
-                    named += [_moved(concept, start) for concept in sentence.concepts]
+                if section.name != "technique":  # It only tells the modality and the view.
+                    found += _moved(sentence.mentions, start)
+                    concepts += _moved(sentence.concepts, start)
+                    comparisons += [(first + start, last + start) for first, last in sentence.comparisons]
+            if section.name == "addendum":
+                addenda.append(found)
+            else:
+                mentions += found
         return Labels(
             id=report_id,
-            concepts=self._concepts(self._facets.infer(facet_rows, words), named),
-            findings=settle(mentions, self.vocabulary),
+            concepts=self._concepts(self._facets.infer(facet_rows, words), concepts),
+            findings=settle(mentions, addenda, self.vocabulary),
             sections=sections,
+            comparisons=tuple(comparisons),
         )
+
+    def unrecognised(self, texts: Iterable[str], limit: int | None = 50) -> list[tuple[str, int]]:
+        """Return the commonest sentences that name no known finding and call nothing normal.
+
+        They show which phrases a site should add. Case, spacing and a final full stop do not tell sentences apart.
+
+        Args:
+            texts: Whole reports. Only their findings, impressions and addenda are read.
+            limit: How many sentences to return; None for all.
+
+        Returns:
+            Each sentence as it was first written, with the number of reports that have it, commonest first.
+
+        >>> Labeller().unrecognised(["Dextroscoliosis. No effusion.", "The heart is normal. DEXTROSCOLIOSIS"])
+        [('Dextroscoliosis.', 2)]
+        """
+        counts: Counter[str] = Counter()
+        first_written: dict[str, str] = {}
+        for text in texts:
+            sections = (section for section in split_sections(text) if section.name in REPORTING_SECTIONS)
+            sentences = (text[start:end] for section in sections for start, end in section.sentences)
+            unknown = (" ".join(sentence.split()) for sentence in sentences if not self._read(sentence).is_recognised)
+            counts.update({first_written.setdefault(one.casefold().rstrip(". "), one): 1 for one in unknown})
+        return counts.most_common(limit)
 
     def _concepts(self, facets: dict[str, float], named: Sequence[LinkedConcept]) -> tuple[LinkedConcept, ...]:
         linked = {cui: LinkedConcept(cui=cui, name=self._linker.names[cui], probability=facets[cui]) for cui in facets}
@@ -76,45 +120,76 @@ class Labeller:
         return tuple(linked.values())
 
     def _read_sentence(self, text: str) -> _Sentence:
-        tokens = tokens_of(text)
-        words = [token[0] for token in tokens]
-        keys = list(map(word_key, words))
-        reader = SentenceReader(keys, self.lexicon)
-
-        def span(start: int, end: int) -> Span:
-            return tokens[start].start(), tokens[end - 1].end()
-
-        mentions = [
-            Mention(
-                name=said.finding,
-                cui=self.vocabulary[said.finding].cui,
-                state=said.state,
-                span=span(*said.words),
-                text=text[slice(*span(*said.words))],
-                cue=text[slice(*span(*said.cue))] if said.cue else None,
-                side=said.side,
-                severity=said.severity,
-            )
-            for said in reader.assertions()
-        ]
+        tokens = tokenise(text)
+        reader = SentenceReader(tokens.keys, self.lexicon)
+        assertions = reader.assertions()
+        # The linker and the facet model were fitted on words alone, without brackets and other marks.
+        keys: Sequence[str] = tokens.keys
+        positions: Sequence[int] = range(len(keys))
+        if tokens.has_marks:
+            positions = [index for index, match in enumerate(tokens.matches) if not match.lastgroup]
+            keys = [keys[index] for index in positions]
+        words = [tokens.matches[index][0] for index in positions]
         concepts = [
             LinkedConcept(
                 cui=cui,
                 name=self._linker.names.get(cui, cui),
                 probability=probability,
-                state=reader.state_of(start, end),
-                span=span(start, end),
+                state=reader.state_of(positions[start]),
+                span=tokens.span(positions[start], positions[end - 1] + 1),
             )
             for start, end, cui, probability in self._linker.link(keys, words)
         ]
-        return _Sentence(mentions, concepts, self._facets.rows(keys), len(keys))
+        return _Sentence(
+            mentions=[self._mention(said, text, tokens) for said in assertions],
+            concepts=concepts,
+            comparisons=[tokens.span(*found) for found in self._comparisons(tokens.keys, assertions)],
+            facet_rows=self._facets.rows(keys),
+            words=len(keys),
+            is_recognised=bool(assertions) or not reader.kinds.isdisjoint(("finding", "normal", "all_clear")),
+        )
+
+    def _mention(self, said: Assertion, text: str, tokens: Tokens) -> Mention:
+        start, end = tokens.span(*said.words)
+        given = said.qualifiers
+        return Mention(
+            name=said.finding,
+            cui=self.vocabulary.cuis[said.finding],
+            state=said.state,
+            span=(start, end),
+            text=text[start:end],
+            cue=text[slice(*tokens.span(*said.cue))] if said.cue else None,
+            side=given.side,
+            severity=given.severity,
+            zone=given.zone,
+            change=given.change,
+            size_mm=given.size_mm,
+            kinds=given.kinds,
+        )
+
+    def _comparisons(self, keys: Sequence[str], assertions: Sequence[Assertion]) -> list[tuple[int, int]]:
+        """Return the words that refer to an earlier study. "Increased" does so only if it is a finding's change."""
+        found = {
+            (start, end): {role.kind for role in roles} for start, end, roles in self.lexicon.comparisons.find(keys)
+        }
+        if any("no_prior" in kinds for kinds in found.values()):
+            return []
+        spans = {span for span, kinds in found.items() if "ambiguous" not in kinds}
+        for said in assertions:
+            if (words := said.qualifiers.change_words) and not any(
+                start < words[1] and words[0] < end for start, end in spans
+            ):
+                spans.add(words)
+        return sorted(spans)
 
 
 @cache
 def default_labeller(vocabulary: Vocabulary | None = None) -> Labeller:
+    """Return a shared labeller without any site's phrases."""
     return Labeller(vocabulary=vocabulary)
 
 
-def _moved(found: Found, offset: int) -> Found:
-    assert found.span is not None
-    return replace(found, span=(found.span[0] + offset, found.span[1] + offset)) if offset else found
+def _moved(found: list[Found], offset: int) -> list[Found]:
+    if not offset:
+        return found
+    return [replace(one, span=(one.span[0] + offset, one.span[1] + offset)) for one in found if one.span]

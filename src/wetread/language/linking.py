@@ -11,7 +11,7 @@ from wetread.language.phrases import PhraseIndex, keys_of
 from wetread.storage.tables import read_table
 from wetread.storage.text import read_text
 
-_LEAST_PROBABILITY = 0.45  # near half the F1 that the linker reaches, which is where a further concept starts to pay
+_MIN_PROBABILITY = 0.45  # near half the F1 that the linker reaches, which is where a further concept starts to pay
 _RRF_CUI, _RRF_LANGUAGE, _RRF_STRING = 0, 1, 14
 
 
@@ -52,7 +52,7 @@ class Linker:
         for start, end, meanings in self._index.find(keys):
             context = sum(filter(None, map(self._context.get, context_features(keys, start, end, words[start]))))
             for cui, logit in meanings:
-                if (probability := 1 / (1 + math.exp(-logit - context))) >= _LEAST_PROBABILITY:
+                if (probability := 1 / (1 + math.exp(-logit - context))) >= _MIN_PROBABILITY:
                     yield start, end, cui, round(probability, 4)
 
 

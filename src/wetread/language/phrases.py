@@ -1,4 +1,7 @@
-"""Finding listed phrases in a sentence, whatever their case, number or spelling."""
+"""Finding listed phrases in a sentence, whatever their case, number or spelling.
+
+A word's key is its lower-case, singular, American form. Phrases and sentences are compared by their keys.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +11,10 @@ from typing import Any, Generic, TypeVar
 
 Meaning = TypeVar("Meaning")
 
-_TOKEN = re.compile(r"[^\W_]+(?:(?<=\d)\.\d+)?|[,;:/?]")
+WORD = r"[^\W_]+(?:(?<=\d)\.\d+)?|[,;:/?]"
+"""A word, a number, or punctuation that affects meaning."""
+
+_TOKEN = re.compile(WORD)
 _PLURAL = re.compile(r"(?<=..[^sui])s$")
 _BRITISH = re.compile(r"^o(?=edem|esoph)|(?<=h)a(?=em)|(?<=c)a(?=ec)|(?<=tumo)u(?=r)")
 _IRREGULAR = {"pneumothoraces": "pneumothorax", "masses": "mass", "processes": "process", "atelectases": "atelectasis"}
@@ -16,6 +22,11 @@ _IRREGULAR = {"pneumothoraces": "pneumothorax", "masses": "mass", "processes": "
 
 @lru_cache(maxsize=2**16)
 def word_key(word: str) -> str:
+    """Return a word's key.
+
+    >>> word_key("Opacities"), word_key("oedema")
+    ('opacity', 'edema')
+    """
     word = word.lower()
     if word in _IRREGULAR:
         return _IRREGULAR[word]
@@ -23,25 +34,37 @@ def word_key(word: str) -> str:
 
 
 def keys_of(text: str) -> list[str]:
+    """Return the key of each word of a text."""
     return list(map(word_key, _TOKEN.findall(text)))
 
 
 def tokens_of(text: str) -> list[re.Match[str]]:
-    """The words behind `keys_of(text)`, as written and with their places."""
+    """Return the words behind `keys_of(text)`, as written and with their positions."""
     return list(_TOKEN.finditer(text))
 
 
-def expand(pattern: str) -> Iterator[str]:
-    """Every phrase that a pattern stands for: `a|b` is either word, `(a)` is optional, and `a-b` is two words.
+def expand(pattern: str) -> Iterator[tuple[str, ...]]:
+    """Yield the keys of each phrase that a pattern stands for.
 
-    >>> list(expand("(pleural) effusion|fluid"))
-    ['pleural effusion', 'pleural fluid', 'effusion', 'fluid']
+    In a pattern, `a|b` is either word, `(a)` is optional, and `a-b` is two words.
+
+    >>> list(expand("(rib) fractures|cortical-break"))
+    [('rib', 'fracture'), ('rib', 'cortical', 'break'), ('fracture',), ('cortical', 'break')]
     """
-    choices = [[*word.strip("()").split("|"), *([""] if word.startswith("(") else [])] for word in pattern.split()]
-    return (" ".join(filter(None, words)) for words in product(*choices))
+    for parts in product(*map(_choices, pattern.split())):
+        if keys := sum(parts, ()):
+            yield keys
+
+
+@lru_cache(maxsize=2**12)
+def _choices(part: str) -> list[tuple[str, ...]]:
+    choices = [("#",) if words == "#" else tuple(keys_of(words)) for words in part.strip("()").split("|")]
+    return [*choices, ()] if part.startswith("(") else choices
 
 
 class PhraseIndex(Generic[Meaning]):
+    """A trie of phrases, each with its meanings."""
+
     def __init__(self) -> None:
         self._root: dict[str | None, Any] = {}
 
@@ -52,10 +75,10 @@ class PhraseIndex(Generic[Meaning]):
         node.setdefault(None, []).append(meaning)
 
     def find(self, keys: Sequence[str]) -> list[tuple[int, int, list[Meaning]]]:
-        """The longest phrase at each place, left to right and without overlaps: first word, end and meanings."""
+        """Return the start, end and meanings of the longest phrase at each word, left to right, without overlaps."""
         found, taken, root, count = [], 0, self._root, len(keys)
         for start, key in enumerate(keys):
-            if start < taken or key not in root:
+            if key not in root or start < taken:
                 continue
             node, end, meanings = root[key], start + 1, None
             while True:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from wetread.language.assertions import SentenceReader
-from wetread.language.lexicon import Lexicon
+from wetread.language.lexicon import Lexicon, Role
 from wetread.language.phrases import keys_of
 from wetread.vocabulary import Vocabulary
 
@@ -32,7 +32,7 @@ _SPECIFIC = _keys(
     "resolved resolution cleared clearing removed removal withdrawn longer interval since now remain otherwise top",
     "upper high borderline large small increased decreased left right middle lower likely probable probably",
 )
-_CUES = frozenset({"normal", "denies_after", "denies_before", "doubts_after"})
+_CUES = frozenset({"normal", "denies_after", "denies_before", "denies_either", "doubts_after"})
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,16 @@ class _StatementReader:
         vocabulary = self._vocabulary
         states: dict[str, set[str]] = {"present": set(), "uncertain": set(), "absent": set()}
         spent: set[int] = set()  # The words that name a finding, and so do not name an organ.
-        for said in SentenceReader(keys, self._lexicon).assertions():
+        reader = SentenceReader(keys, self._lexicon)
+        for said in reader.assertions():
             states[said.state].add(said.finding)
             if said.state != "absent":
                 spent.update(range(*said.words))
         positive, denies = states["present"] | states["uncertain"], states["absent"]
         understood: set[int] = set()
         named: set[str] = set()
-        for start, end, roles in self._lexicon.index.find(keys):
+        for start, end, _, all_roles in reader.terms:
+            roles = [role for role in all_roles if self._says_no_more_than_its_finding(role)]
             if any(role.kind in _CUES or role.value in positive | denies for role in roles):
                 understood.update(range(start, end))
             if any(role.kind == "phrases" for role in roles):
@@ -144,6 +146,12 @@ class _StatementReader:
             calls_organ_normal=bool(called_normal),
             calls_study_normal=any(vocabulary.normal_phrases[name].whole_study for name in called_normal),
         )
+
+    def _says_no_more_than_its_finding(self, role: Role) -> bool:
+        """Whether a draft may use the phrase. "Heart failure" implies edema, and claims a cause as well."""
+        if role.rule >= 0:
+            return self._lexicon.descriptions[role.rule][1].denied_if_normal
+        return role.kind not in ("implied_by", "suggested_by")
 
     def _is_specific(self, keys: Sequence[str]) -> bool:
         # "Both lungs are clear" gives no side, but "effusions in both lungs" does.

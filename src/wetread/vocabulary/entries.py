@@ -21,6 +21,20 @@ class Code(Entry, frozen=True, kw_only=True):
     meaning: str = ""
 
 
+class Description(Entry, frozen=True, kw_only=True):
+    """A way of stating a finding with a subject and an adjective, such as "the pleura is thickened"."""
+
+    subjects: tuple[str, ...]
+    abnormal: tuple[str, ...] = ()
+    """Words that give the finding when they are said of a subject."""
+    normal: tuple[str, ...] = ()
+    """Words that deny it."""
+    denied_if_normal: bool = False
+    """Whether "normal", "unremarkable" and the like deny it too."""
+    uncertain: bool = False
+    """Whether it only suggests the finding."""
+
+
 class FindingType(Entry, frozen=True, kw_only=True):
     """Everything that is known of one finding before any image is seen."""
 
@@ -89,6 +103,18 @@ class FindingType(Entry, frozen=True, kw_only=True):
     abnormal: tuple[str, ...] = ()
     denials: tuple[str, ...] = ()
     """Phrases that deny it without naming it."""
+    implied_by: tuple[str, ...] = ()
+    """Phrases that say more than its name does, such as a cause. They count in reports, and no draft may use them."""
+    suggested_by: tuple[str, ...] = ()
+    """Signs that make it uncertain."""
+    kind_phrases: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The phrases for each of its `kinds`. They imply it."""
+    descriptions: tuple[Description, ...] = ()
+    """Further pairs of subjects and adjectives."""
+    transient: bool = False
+    """Whether it passes, so that a "previous" one is not on this image."""
+    ambiguous: bool = False
+    """Whether its words are also used of the vocabulary's `other_sites`, where they do not count."""
 
 
 class Organ(Entry, frozen=True, kw_only=True):
@@ -121,6 +147,8 @@ class Measure(Entry, frozen=True, kw_only=True):
     text: str = ""
     code: Code | None = None
     finding: str | None = None
+    phrases: tuple[str, ...] = ()
+    """What reports call it. The number after one gives or denies `finding`."""
     normal_up_to: float | None = None
     """The largest value at which `finding` may be denied."""
     abnormal_from: float | None = None

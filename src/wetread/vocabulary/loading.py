@@ -35,7 +35,7 @@ def load_vocabulary(source: str | Path | Vocabulary) -> Vocabulary:
         UsageError: The file is missing or wrong. The message names the key.
 
     >>> load_vocabulary("chest")
-    Vocabulary('chest', 26 findings)
+    Vocabulary('chest', 33 findings)
     """
     if isinstance(source, Vocabulary):
         return source

@@ -41,6 +41,16 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
     """Phrases that look like a finding and are none."""
     nouns: tuple[str, ...] = ()
     """Things that an adjective may describe instead of a finding's subject."""
+    other_sites: tuple[str, ...] = ()
+    """Places where an `ambiguous` finding is another organ's."""
+    mimics: tuple[str, ...] = ()
+    """Harmless things that a supposed finding may turn out to be."""
+    sides: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """This body part's own words for `left`, `right` and `bilateral`."""
+    zones: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Its own words for `upper`, `middle` and `lower`."""
+    not_qualifiers: tuple[str, ...] = ()
+    """Phrases that hold a side, zone or severity, and give none."""
     filler_words: tuple[str, ...] = ()
     """Words that claim nothing in a sentence about findings."""
     specific_words: tuple[str, ...] = ()

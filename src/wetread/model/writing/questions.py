@@ -74,9 +74,12 @@ def _asked_spans(indication: str) -> Iterator[str]:
 def _findings_in(keys: list[str], vocabulary: Vocabulary) -> list[str]:
     """Return the findings that a term names. "Heart size" asks about one, but "heart failure" does not."""
     lexicon = lexicon_of(vocabulary)
-    whole = [role for start, end, roles in lexicon.index.find(keys) if end - start == len(keys) for role in roles]
-    named = [said.finding for said in SentenceReader(keys, lexicon).assertions()]
-    return named + [role.value for role in whole if role.kind == "subjects"]
+    reader = SentenceReader(keys, lexicon)
+    whole = [role for term in reader.terms if term.end - term.start == len(keys) for role in term.roles]
+    subjects = [
+        role for role in whole if role.kind == "subjects" and lexicon.descriptions[role.rule][1].denied_if_normal
+    ]
+    return [said.finding for said in reader.assertions()] + [role.value for role in subjects]
 
 
 def _is_vague(keys: list[str], vocabulary: Vocabulary) -> bool:
