@@ -216,3 +216,10 @@ def test_a_submission_follows_a_folders_natural_order(cli, tmp_path):
     for order, code in (((2, 10), 0), ((10, 2), 1)):
         run = write_csv(tmp_path / "submission.csv", [("ID", "CUIs"), *((f"test_{n}", "C1") for n in order)])
         assert cli("score", tmp_path / "images", run, "--check").code == code
+
+
+def test_the_auc_of_one_positive_has_a_wide_interval():
+    result = wetread.score(
+        pd.DataFrame({"edema": np.arange(200) == 190}), pd.DataFrame({"edema": np.arange(200) / 200})
+    )
+    assert result["findings.edema.auc_low"] < 0.5 < 0.95 < result["findings.edema.auc"]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from wetread.api.models import Models, WriterSource
     from wetread.evaluation.results import Scores
     from wetread.evaluation.runs import RunSource
+    from wetread.evaluation.scoring import Metrics
 
 
 def score(
@@ -29,7 +30,7 @@ def score(
     against: RunSource | None = None,
     split: str | None = None,
     top_k: int = 20,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Metrics = None,
     wordnet: Location | None = None,
     images: Location | None = None,
     html: Location | None = None,
@@ -54,7 +55,7 @@ def score(
         against: A run that is not shown itself, to test each system against.
         split: The split of references that have several, or `all`. Default: `test`, unless every case is predicted.
         top_k: How many of the commonest concepts the top-K F1 keeps.
-        metrics: The text scores, such as `"bleu,rouge"`.
+        metrics: The text scores, such as `"bleu,rouge"`. A list may also hold functions of a reference and a draft.
         wordnet: A folder of WordNet's files, for METEOR's synonyms.
         images: A folder of images named by id, for `similarity`.
         html: A file for a self-contained page.
@@ -74,7 +75,7 @@ def score(
     """
     from wetread.evaluation import systems
     from wetread.evaluation.runs import as_run, images_by_id
-    from wetread.evaluation.scoring import Settings, metric_list
+    from wetread.evaluation.scoring import Settings
     from wetread.vocabulary import load_vocabulary
 
     loading = load_options(columns, vocabulary, phrases)
@@ -83,7 +84,6 @@ def score(
     findings = load_vocabulary(loading.vocabulary or "chest")
     settings = Settings(
         protocol=protocol or "imageclef",
-        metrics=metric_list(metrics),
         training=None if train is None else as_run(train, findings, "train"),
         manual=None if manual is None else as_run(manual, findings, split or "test"),
         top_k=top_k,
@@ -91,7 +91,7 @@ def score(
         images=images_by_id(Path(images)) if images else {},
         vocabulary=findings,
         phrases=loading.phrases,
-    )
+    ).with_metrics(metrics)
     names = systems.system_names(sources, by_number=deidentify)
     runs = {name: as_run(source, findings, split or "test") for name, source in zip(names, sources, strict=True)}
     benchmark = systems.load_benchmark(references, runs, settings, split=split, protocol=protocol, loading=loading)
@@ -118,7 +118,7 @@ def evaluate(
     protocol: str | None = None,
     operating_point: OperatingPoint = "cautious",
     raw: bool = False,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Metrics = None,
     wordnet: Location | None = None,
     columns: Headings | None = None,
     vocabulary: Location | None = None,
@@ -141,7 +141,7 @@ def evaluate(
         protocol: `imageclef`, `r2gen` or `coco`. Default: the collection's usual one.
         operating_point: `cautious`, or `balanced` for benchmarks.
         raw: Score a neural writer's text unchecked.
-        metrics: The text scores, such as `"bleu,rouge"`.
+        metrics: The text scores, such as `"bleu,rouge"`. A list may also hold functions of a reference and a draft.
         wordnet: A folder of WordNet's files, for METEOR's synonyms.
         columns: The table's heading for each role, such as `{"report": "Report Text"}`.
         vocabulary: A TOML file that defines the findings. Default: the model's.
@@ -158,7 +158,7 @@ def evaluate(
     """
     from wetread.datasets.loading import load_collection
     from wetread.evaluation import evaluating, references
-    from wetread.evaluation.scoring import Settings, metric_list
+    from wetread.evaluation.scoring import Settings
     from wetread.evaluation.subgroups import subgroups, under_pseudonyms
     from wetread.model.options import Options
     from wetread.system.progress import Progress
@@ -175,11 +175,10 @@ def evaluate(
     )
     settings = Settings(
         protocol=protocol or references.usual_protocol(collection),
-        metrics=metric_list(metrics),
         wordnet=Path(wordnet) if wordnet else None,
         vocabulary=collection.vocabulary,
         phrases=loading.phrases,
-    )
+    ).with_metrics(metrics)
     selection = evaluating.unseen_cases(loaded, collection, split, progress, include_seen=include_seen)
     groups = {column: subgroups(selection.cases, column) for column in ([by] if isinstance(by, str) else by)}
     if deidentify:

@@ -52,7 +52,8 @@ Metrics = Annotated[
     str | None,
     typer.Option(
         help="Text scores, by commas. Default: bleu,rouge,meteor,cider,keywords,clinical. "
-        "With the train extra also bertscore, bleurt, similarity and factuality, each as NAME or NAME=MODEL."
+        "With the train extra also bertscore, bleurt, similarity and factuality, each as NAME or NAME=MODEL. "
+        "With RadEval also radgraph, chexbert, green, ratescore and radcliq. Your own as MODULE:FUNCTION."
     ),
 ]
 CasesFile = Annotated[Path | None, typer.Option("--cases", help="Also write each case's scores, as CSV.")]

@@ -29,8 +29,8 @@ def print_scores(result: "Scores", *, as_json: bool) -> None:
     for table in presentation.detail_tables(result):
         print_table(console, table)
     console.print()
-    for key, note in presentation.method_notes(result).items():
-        console.print(printable(f"{presentation.title(key)}: {note}"), style="dim")
+    for name, note in presentation.method_notes(result).items():
+        console.print(printable(f"{name}: {note}"), style="dim")
 
 
 def plain_console() -> "Console":

@@ -10,7 +10,7 @@ from wetread.evaluation.scorecard import Scorecard
 
 COMPARED = (
     *("f1", "f1_top_20", "balanced_accuracy", "auc", "benchmark_auc", "clinical_f1", "benchmark_clinical_f1"),
-    *("bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor"),
+    *("detail_f1", "bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor"),
 )
 
 

@@ -133,7 +133,9 @@ def add_measurement_scores(
         is_measured = ~np.isnan(measured)
         card.add_share(f"{name}_stated", np.ones_like(is_measured), is_measured, "studies for which it was given")
         if count := int((is_measured & ~np.isnan(true)).sum()):
-            card.add_mean(f"{name}_error", np.abs(measured - true), f"mean absolute error over {count} studies")
+            card.add_mean(
+                f"{name}_error", np.abs(measured - true), f"mean absolute error over {count} studies", is_share=False
+            )
         finding = vocabulary.measurements[name].finding if name in vocabulary.measurements else None
         if table and finding in table.names:
             column = table.names.index(finding)

@@ -9,12 +9,11 @@ from wetread.datasets.splits import splits_path
 from wetread.domain import CollectionError, Reading
 from wetread.evaluation.baselines import best_constant, shuffled
 from wetread.evaluation.items import Item
-from wetread.evaluation.model_scores import MODEL_METRICS
 from wetread.evaluation.references import cases_of, references_of, settings_for, truth_statement
 from wetread.evaluation.results import Scores, case_rows, scores_of
 from wetread.evaluation.run_records import item_of_reading
 from wetread.evaluation.scorecard import Scorecard
-from wetread.evaluation.scoring import Settings, score_items
+from wetread.evaluation.scoring import TEXT_METRICS, Settings, score_items
 from wetread.imaging.listing import study_at
 from wetread.model.options import Options
 from wetread.model.reader import Model
@@ -148,7 +147,5 @@ def _overall(card: Scorecard) -> Scorecard:
 def _subgroup(
     rows: Sequence[int], references: Sequence[Item], predictions: Sequence[Item], settings: Settings
 ) -> Scores:
-    quick = replace(
-        settings, metrics=[name for name in settings.metrics if name.partition("=")[0] not in MODEL_METRICS]
-    )
+    quick = replace(settings, metrics=[name for name in settings.metrics if name in TEXT_METRICS])
     return scores_of(score_items([references[row] for row in rows], [predictions[row] for row in rows], quick))

@@ -46,11 +46,11 @@ def from_sums(statistics: ArrayLike, value: Callable[[Floats], Floats]) -> Measu
     return lambda counts: value(counts @ table)
 
 
-def mean_of(values: ArrayLike) -> Measure:
+def mean_of(values: ArrayLike, *, is_share: bool) -> Measure:
     """Return the mean over the items whose value is not NaN."""
     scores = np.asarray(values, np.float64)
     totals, known = np.nan_to_num(scores), ~np.isnan(scores)
-    if ((totals == 0) | (totals == 1)).all():
+    if is_share and ((totals == 0) | (totals == 1)).all():
         return Proportion(totals, known)
     return from_sums(np.column_stack([totals, known]), lambda sums: ratio(*sums.T))
 

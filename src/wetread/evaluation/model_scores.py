@@ -52,4 +52,4 @@ def add_model_scores(
                 "official model" if model == _OFFICIAL[metric] else f"unofficial: {model}, not {_OFFICIAL[metric]}"
             )
             for suffix, values in scores.items():
-                card.add_mean(metric + suffix, values, standing)
+                card.add_mean(metric + suffix, values, standing, is_share=False)

@@ -17,6 +17,7 @@ _TITLES = {
     "finding_f1_micro": "Finding F1 of the states, micro",
     "clinical_f1": "Clinical F1 of the text",
     "clinical_f1_micro": "Clinical F1 of the text, micro",
+    "detail_f1_micro": "Detail F1, micro",
     "concept_f1": "Concept F1 of the text",
     "sensitivity": "Rule-out sensitivity",
     "min_sensitivity": "Rule-out sensitivity, worst finding",
@@ -35,7 +36,7 @@ HEADLINE = (
     *("f1", "f1_secondary", "modality_accuracy", "class_accuracy", "balanced_accuracy", "auc", "benchmark_auc"),
     *("finding_f1", "sensitivity", "min_sensitivity", "specificity", "priority_sensitivity", "priority_specificity"),
     *("named_sensitivity", "flag_ppv", "normal_unflagged", "side_accuracy", "clinical_f1", "benchmark_clinical_f1"),
-    *("bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor", "cider", "concept_f1", "distinct"),
+    *("detail_f1", "bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor", "cider", "concept_f1", "distinct"),
 )
 _STATEMENTS = ("truth", "seen", "left_out", "not_assessed", "protocol")
 _GROUP_KEYS = (
@@ -88,6 +89,8 @@ def title(key: str) -> str:
     >>> title("rouge_l"), title("benchmark_auc"), title("f1_top_20")
     ('ROUGE-L', 'Finding AUC, benchmark', 'Concept F1, top 20')
     """
+    if chexpert := re.fullmatch(r"chexpert_(\d+)_(\w+)_f1_uncertain_(\w+)", key):
+        return "CheXpert-{} {} F1, uncertain {}".format(*chexpert.groups())
     if key.startswith("benchmark_"):
         return f"{title(key.removeprefix('benchmark_'))}, benchmark"
     words = _ACRONYMS.sub(lambda word: word[0].upper(), re.sub(r"^f1_", "Concept F1, ", key).replace("_", " "))
@@ -175,11 +178,12 @@ def all_keys(result: Scores) -> list[str]:
 
 
 def method_notes(result: Scores) -> dict[str, str]:
-    return {
-        key: "; ".join(notes)
-        for key in all_keys(result)
-        if (notes := dict.fromkeys(each[f"{key}_note"] for each in result.systems if f"{key}_note" in each))
-    }
+    """Return each score's method by its title. A family of scores with one method, such as CheXpert's, has one line."""
+    methods: dict[str, str] = {}
+    for key in all_keys(result):
+        if notes := dict.fromkeys(each[f"{key}_note"] for each in result.systems if f"{key}_note" in each):
+            methods["CheXpert F1" if key.startswith("chexpert_") else title(key)] = "; ".join(notes)
+    return methods
 
 
 def detail_tables(result: Scores) -> Iterator[Table]:
@@ -208,6 +212,9 @@ def detail_tables(result: Scores) -> Iterator[Table]:
                 [[row["name"], *(with_interval(row, key, 0, 100) for key in _THRESHOLDS)] for row in findings],
                 "The first three columns score what was called absent, and the last three what was called present.",
             )
+    if kinds := next((each.errors for each in result.systems if each.errors), None):
+        rows = [[title(kind), *(str(each.errors.get(kind, NO_VALUE)) for each in result.systems)] for kind in kinds]
+        yield Table("Errors in the text", ["Kind", *(each.get("system", "Count") for each in result.systems)], rows)
     for column, groups in result.groups.items():
         keys = [key for key in _GROUP_KEYS if result.get(key) is not None][:_GROUP_COLUMNS]
         yield Table(

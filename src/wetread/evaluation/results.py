@@ -1,9 +1,9 @@
 """What `score` and `evaluate` return."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from wetread.evaluation.finding_table import labelled_findings
 from wetread.evaluation.items import Claim, Item
@@ -13,18 +13,7 @@ Row = dict[str, Any]
 
 _NO_CLAIM = Claim(None)
 _TRUTH = {"present": 1, "uncertain": 1, "absent": 0}
-_PER_CASE = (
-    "f1",
-    "finding_f1",
-    "clinical_f1",
-    "concept_f1",
-    "rouge_1",
-    "rouge_l",
-    "meteor",
-    "cider",
-    "bertscore",
-    "bleurt",
-)
+_LEFT_OUT_OF_CASES = re.compile(r"f1_|precision|recall|accuracy|jaccard")
 
 
 class Scores(dict[str, Any]):
@@ -58,6 +47,11 @@ class Scores(dict[str, Any]):
         return self._nested("confusion.")
 
     @property
+    def errors(self) -> dict[str, int]:
+        """The number of errors of each kind in the text."""
+        return {key.removeprefix("errors."): count for key, count in self.items() if key.startswith("errors.")}
+
+    @property
     def systems(self) -> list["Scores"]:
         """The scores of each system that was scored."""
         systems: list[Scores] = self.get("systems", [self])
@@ -86,8 +80,8 @@ def scores_of(card: Scorecard, **about: Any) -> Scores:
 
 
 def case_rows(card: Scorecard, references: Sequence[Item], predictions: Sequence[Item]) -> list[Row]:
-    keys = [key for key in card.per_item if key in _PER_CASE or key.endswith("_error")]
-    columns = {key: np.where(np.isnan(card.per_item[key]), None, card.per_item[key]).tolist() for key in keys}  # type: ignore[call-overload]
+    keys = [key for key in card.per_item if not _LEFT_OUT_OF_CASES.match(key)]
+    columns = {key: [None if math.isnan(value) else value for value in card.per_item[key].tolist()] for key in keys}
     has_findings = any(item.findings for item in predictions)
     names = labelled_findings([item.findings or {} for item in references]) if has_findings else []
     has_priority = any(item.priority for item in predictions)

@@ -30,7 +30,7 @@ class Scorecard:
     notes: dict[str, str] = field(default_factory=dict)
     per_item: dict[str, Floats] = field(default_factory=dict)
     evidence: dict[str, Mask] = field(default_factory=dict)
-    """The items that a score rests on, where they are not all. They bound the interval of a score of 0 or 1."""
+    """For a score from 0 to 1, the items that it rests on. They set its interval where a bootstrap cannot."""
 
     def add(self, key: str, measure: Measure, note: str | None = None, evidence: Mask | None = None) -> None:
         self.measures[key] = measure
@@ -39,10 +39,11 @@ class Scorecard:
         if evidence is not None:
             self.evidence[key] = evidence
 
-    def add_mean(self, key: str, values: ArrayLike, note: str | None = None) -> None:
-        """Add the mean of a score for each item, leaving out NaN."""
+    def add_mean(self, key: str, values: ArrayLike, note: str | None = None, *, is_share: bool = True) -> None:
+        """Add the mean of a score for each item, leaving out NaN. `is_share` says that it can only be from 0 to 1."""
         self.per_item[key] = np.asarray(values, np.float64)
-        self.add(key, mean_of(values), note, ~np.isnan(self.per_item[key]))
+        known = ~np.isnan(self.per_item[key])
+        self.add(key, mean_of(values, is_share=is_share), note, known if is_share else None)
 
     def add_share(self, key: str, among: Mask, events: Mask, note: str) -> None:
         """Add the share of `among` for which `events` is true, unless there are none."""
@@ -77,7 +78,7 @@ class Scorecard:
                 result[f"{key}_low"], result[f"{key}_high"] = (
                     self._exact_interval(measure, value)
                     if isinstance(measure, Proportion)
-                    else self._bootstrap_interval(key, resampled[key])
+                    else self._bootstrap_interval(key, value, resampled[key])
                 )
         return result | self.plain | {f"{key}_note": note for key, note in self.notes.items()}
 
@@ -113,12 +114,16 @@ class Scorecard:
         low, high = exact_interval(round(value * size), size)
         return min(low, value), max(high, value)
 
-    def _bootstrap_interval(self, key: str, values: Floats) -> tuple[float | None, float | None]:
-        low, high = _percentiles(values)
-        if low == high and low in (0, 1):
-            # No resample of a perfect score has an error, which does not make it certain.
-            patients = self.patient_count(self.evidence.get(key))
-            return exact_interval(patients if low else 0, patients)
+    def _bootstrap_interval(self, key: str, value: float, resampled: Floats) -> tuple[float | None, float | None]:
+        low, high = _percentiles(resampled)
+        if low is None or high is None or key not in self.evidence:
+            return low, high
+        # Resampling cannot show how a few patients vary, nor that a score without any error is still uncertain.
+        # No score from 0 to 1 varies more than a proportion does.
+        patients = self.patient_count(self.evidence[key])
+        if patients < _MIN_PATIENTS_FOR_VARIANCE or (low == high and low in (0, 1)):
+            exact_low, exact_high = exact_interval(round(value * patients), patients)
+            return min(low, exact_low), max(high, exact_high)
         return low, high
 
     def _resampled(self, measures: Mapping[str, Measure]) -> dict[str, Floats]:

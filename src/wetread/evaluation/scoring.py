@@ -1,9 +1,10 @@
 """Every score that a pair of references and predictions allows."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
+from typing import TypeAlias, get_args
 
 from wetread.domain import UsageError
 from wetread.evaluation import concept_scores
@@ -14,11 +15,16 @@ from wetread.evaluation.finding_scores import add_finding_scores
 from wetread.evaluation.finding_table import Claims, FindingTable, labelled_findings
 from wetread.evaluation.items import Item
 from wetread.evaluation.model_scores import MODEL_METRICS, add_model_scores
+from wetread.evaluation.own_scores import OwnMetric, add_own_scores, imported_metric
 from wetread.evaluation.protocols import Protocol, protocol_words
+from wetread.evaluation.radeval_scores import RADEVAL_METRICS, add_radeval_scores
 from wetread.evaluation.scorecard import Scorecard
 from wetread.vocabulary import Vocabulary
 
 TEXT_METRICS = ("bleu", "rouge", "meteor", "cider", "keywords", "clinical")
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
+
+Metrics: TypeAlias = str | OwnMetric | Sequence[str | OwnMetric] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +32,7 @@ class Settings:
     protocol: str = "imageclef"
     metrics: Sequence[str] = TEXT_METRICS
     """Which text scores to compute. One that needs a model may name it: `bertscore=roberta-base`."""
+    own_metrics: Sequence[OwnMetric] = ()
     training: Sequence[Item] | None = None
     manual: Sequence[Item] | None = None
     """With the ids of the references."""
@@ -39,7 +46,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.protocol not in get_args(Protocol):
             raise UsageError(f"unknown protocol '{self.protocol}'; choose from {', '.join(get_args(Protocol))}")
-        known = (*TEXT_METRICS, *MODEL_METRICS)
+        known = (*TEXT_METRICS, *MODEL_METRICS, *RADEVAL_METRICS)
         if unknown := [
             metric for metric in self.metrics if metric not in known and metric.partition("=")[0] not in MODEL_METRICS
         ]:
@@ -47,9 +54,16 @@ class Settings:
         if self.top_k < 1:
             raise UsageError("top-k must be at least 1")
 
-
-def metric_list(metrics: str | Sequence[str] | None) -> Sequence[str]:
-    return [metric.strip() for metric in metrics.split(",")] if isinstance(metrics, str) else metrics or TEXT_METRICS
+    def with_metrics(self, given: Metrics) -> "Settings":
+        """Return these settings with the metrics that a user named, or with the default ones."""
+        if isinstance(given, str):
+            given = [metric.strip() for metric in given.split(",")]
+        metrics = [given] if callable(given) else list(given or TEXT_METRICS)
+        metrics = [
+            imported_metric(each) if isinstance(each, str) and _FUNCTION.fullmatch(each) else each for each in metrics
+        ]
+        names = [str(metric) for metric in metrics if not callable(metric)]
+        return replace(self, metrics=names, own_metrics=[metric for metric in metrics if callable(metric)])
 
 
 def score_items(references: Sequence[Item], predictions: Sequence[Item], settings: Settings) -> Scorecard:
@@ -129,6 +143,11 @@ def _add_text(
         vocabulary = settings.vocabulary.with_findings(labelled_findings(truth or ()))
         labeller = Labeller(settings.phrases, vocabulary) if settings.phrases else default_labeller(vocabulary)
         text_scores.add_clinical_scores(card, reference_texts, prediction_texts, truth, labeller)
+    if any(reference_texts):
+        for metric in filter(RADEVAL_METRICS.__contains__, settings.metrics):
+            add_radeval_scores(card, metric, reference_texts, prediction_texts)
+        for own in settings.own_metrics:
+            add_own_scores(card, own, reference_texts, prediction_texts)
     asked = [metric.partition("=") for metric in settings.metrics]
     if models := {name: model or MODEL_METRICS[name] for name, _, model in asked if name in MODEL_METRICS}:
         add_model_scores(

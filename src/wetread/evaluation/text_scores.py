@@ -3,7 +3,10 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from wetread.domain.concepts import CHEST
 from wetread.evaluation import overlap
+from wetread.evaluation.chexpert_scores import add_chexpert_scores
+from wetread.evaluation.detail_scores import add_detail_scores
 from wetread.evaluation.finding_scores import add_f1
 from wetread.evaluation.finding_table import Claims, FindingTable
 from wetread.evaluation.items import Claim, Item
@@ -48,7 +51,7 @@ def add_word_scores(
     if "cider" in metrics and len(pairs) < 2:
         card.add_missing("cider", "it is undefined for a single item")
     elif "cider" in metrics:
-        card.add_mean("cider", ngrams.cider(), "CIDEr-D, weighted by the references")
+        card.add_mean("cider", ngrams.cider(), "CIDEr-D, weighted by the references", is_share=False)
     if "keywords" in metrics:
         given = any(item.keywords is not None for item in references)
         shares = [
@@ -85,3 +88,6 @@ def add_clinical_scores(
             for first, second in zip(references, predictions, strict=True)
         ]
         card.add_mean("concept_f1", scores, "unofficial: linked by wetread, not by MedCAT")
+        add_detail_scores(card, references, predictions, read, vocabulary)
+        if vocabulary.region_cui == CHEST:
+            add_chexpert_scores(card, references, predictions, read)

@@ -24,6 +24,7 @@ _OPACITY_WORD = re.compile(r"opaci|air.?space|densit|infiltr", re.IGNORECASE)
 _VALUES = {"present": "1.0", "uncertain": "-1.0", "absent": "0.0"}
 
 CHEXPERT_COLUMNS = ("No Finding", *_COLUMNS)
+COMPETITION_COLUMNS = ("Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Effusion")
 
 
 def chexpert_row(labels: Labels) -> list[str]:
