@@ -104,7 +104,7 @@ def reported(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(reported, tmp_path_factory):
     output = tmp_path_factory.mktemp("model") / "model"
-    wetread.train(reported, output=output, quiet=True)
+    wetread.train(reported, output=output, vocabulary="chest", quiet=True)
     return output
 
 

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wetread.api.arguments import Data, Headings, Location, as_paths, as_source, load_options
+from wetread.api.models import as_model
 from wetread.domain import OperatingPoint
 from wetread.domain.devices import Device
 from wetread.domain.errors import needing
+
+if TYPE_CHECKING:
+    from wetread.api.models import Models, ModelSource
 
 
 def compare(
     data: Data,
     *,
     output: Location,
-    recipes: Sequence[Location] = ("heads",),
+    recipes: Sequence[Location] = (),
+    models: Sequence[ModelSource] | Mapping[str, Models] = (),
     sweep: str | None = None,
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
@@ -36,11 +41,12 @@ def compare(
     Args:
         data: A collection's folder or table, or a DataFrame.
         output: The folder for the bundles, and for `results.csv`, `results.md` and `results.html`.
-        recipes: Names or TOML files.
+        recipes: Names or TOML files. Default: `heads`, unless there are `models`.
+        models: Finished models to score as they are, before the recipes: a list, or a mapping of names to models.
         sweep: A key and the values to try with each recipe, such as `encoder.size=128,224`.
         settings: Overrides for every recipe, by dotted key.
         seeds: How many seeds to train each with.
-        split: The split to score: `valid` by default, or `test`. With `folds`, `all` takes in the test split too.
+        split: The split to score: `valid` by default, or `test`. `all` is for `folds`, or for `models` alone.
         folds: Cross-validate by patient in so many folds, over every case outside the test split.
         operating_point: `balanced` or `cautious`.
         raw: Score a neural writer's text unchecked.
@@ -68,7 +74,8 @@ def compare(
         for name in RESULT_FILES:
             check_output(folder / name, "compare", [source] if isinstance(source, Path) else [])
         plan = comparing.Plan(
-            recipes=as_paths(recipes),
+            recipes=as_paths(recipes or ([] if models else ["heads"])),
+            models={name: as_model(model, device) for name, model in _named(models).items()},
             settings=dict(settings or {}),
             sweep=sweep,
             seeds=seeds,
@@ -82,3 +89,12 @@ def compare(
         rows = comparing.compare(source, plan, folder, Progress(quiet=quiet))
     write_comparison(rows, plan.scope, folder)
     return rows
+
+
+def _named(models: Sequence[ModelSource] | Mapping[str, Models]) -> Mapping[str, Models]:
+    from wetread.evaluation.systems import system_names
+
+    if isinstance(models, Mapping):
+        return models
+    listed = list(models) if isinstance(models, list | tuple) else [models]
+    return dict(zip(system_names(listed), listed, strict=True))

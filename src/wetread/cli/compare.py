@@ -14,7 +14,12 @@ from wetread.export.text import printable
 def compare(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the bundles and the results.")],
-    recipes: Annotated[list[str] | None, typer.Option("--recipe", help="Give one for each. Default: heads.")] = None,
+    recipes: Annotated[
+        list[str] | None, typer.Option("--recipe", help="Give one for each. Default: heads, without --model.")
+    ] = None,
+    models: Annotated[
+        list[Path] | None, typer.Option("--model", help="A bundle or an outside model's TOML file, to score as it is.")
+    ] = None,
     sweep: Annotated[str | None, typer.Option(metavar="KEY=A,B", help="Try each of these values of one key.")] = None,
     settings: Set = None,
     seeds: Annotated[int, typer.Option(help="How many seeds to train each with.")] = 1,
@@ -35,7 +40,8 @@ def compare(
     rows = wetread.api.compare(
         data,
         output=output,
-        recipes=recipes or ["heads"],
+        recipes=recipes or (),
+        models=models or (),
         sweep=sweep,
         settings=parse_settings(settings or ()),
         seeds=seeds,

@@ -16,11 +16,11 @@ COMPARED = (
 
 @dataclass(frozen=True)
 class Trial:
-    """One recipe with one seed."""
+    """One recipe with one seed, or a finished model, which has no cost of training."""
 
     card: Scorecard
-    parameters: int
-    training_seconds: float
+    parameters: int | None
+    training_seconds: float | None
     studies_per_second: float
 
 
@@ -46,11 +46,12 @@ def comparison_rows(contenders: Sequence[Contender], about: dict[str, Any]) -> l
         row: dict[str, Any] = {"name": contender.name, "error": contender.error}
         if first and (trials := contender.trials):
             card = contender.card()
+            seconds = [trial.training_seconds for trial in trials if trial.training_seconds is not None]
             row |= {
                 "seeds": len(trials),
                 "items": card.items,
                 "parameters": trials[0].parameters,
-                "training_seconds": fmean(trial.training_seconds for trial in trials),
+                "training_seconds": fmean(seconds) if seconds else None,
                 "studies_per_second": fmean(trial.studies_per_second for trial in trials),
                 "distinct": trials[0].card.plain.get("distinct"),
                 **card.flat(),

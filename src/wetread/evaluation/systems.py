@@ -29,7 +29,7 @@ class Benchmark:
     """What the result says of the references."""
 
 
-def system_names(sources: Sequence[RunSource], *, by_number: bool = False) -> list[str]:
+def system_names(sources: Sequence[object], *, by_number: bool = False) -> list[str]:
     """Name systems by their files, with the folder if that is needed to tell them apart; otherwise by number."""
     numbered = [f"system {number}" for number in range(1, len(sources) + 1)]
     paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]

@@ -1,12 +1,13 @@
 """Training several recipes on the same cases and seeds, and scoring them side by side."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
 from statistics import fmean
+from time import monotonic
 from typing import Any
 
 import msgspec
@@ -20,18 +21,23 @@ from wetread.datasets.splits import cross_validation_folds, splits_path
 from wetread.domain import CollectionError, UsageError
 from wetread.evaluation import references as truth
 from wetread.evaluation.comparison import Contender, Trial, comparison_rows
-from wetread.evaluation.run_records import item_of
+from wetread.evaluation.evaluating import read_cases
+from wetread.evaluation.run_records import item_of, item_of_reading
 from wetread.evaluation.scoring import Settings, score_items
 from wetread.model.bundle import load_bundle
 from wetread.model.options import Options
+from wetread.model.reader import Model
 from wetread.system.progress import Progress
 from wetread.training.recipe import Recipe, load_recipe, parse_value
+from wetread.training.run import load_for_training
 from wetread.training.trials import Runner
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     recipes: Sequence[str | Path]
+    models: Mapping[str, Model] = field(default_factory=dict)
+    """Finished models by name, which are scored as they are."""
     settings: dict[str, Any] = field(default_factory=dict)
     sweep: str | None = None
     seeds: int = 1
@@ -45,7 +51,9 @@ class Plan:
     def __post_init__(self) -> None:
         if self.seeds < 1:
             raise UsageError("there must be at least one seed")
-        if self.folds is None and self.scored_split not in ("valid", "test"):
+        if not self.recipes and (self.sweep or self.settings or self.folds or self.seeds > 1):
+            raise UsageError("--sweep, --set, --seeds and --folds are for training: name a --recipe too")
+        if self.recipes and self.folds is None and self.scored_split not in ("valid", "test"):
             raise UsageError("recipes are scored on the valid or the test split, or with --folds on all the others")
         if self.folds is not None and self.folds < 2:
             raise UsageError("cross-validation takes at least two folds")
@@ -58,7 +66,9 @@ class Plan:
 
     @property
     def scope(self) -> str:
-        return f"by cross-validation in {self.folds} folds" if self.folds else f"on the {self.scored_split} split"
+        if self.folds:
+            return f"by cross-validation in {self.folds} folds"
+        return "on every split" if self.scored_split == truth.ALL else f"on the {self.scored_split} split"
 
     def entries(self) -> dict[str, Recipe]:
         """Return each recipe with each value of the sweep, by name."""
@@ -79,8 +89,8 @@ class Plan:
 
 
 def compare(data: TableSource, plan: Plan, folder: Path, progress: Progress) -> list[dict[str, Any]]:
-    """Return a row of scores for each recipe. One that fails does not stop the rest."""
-    entries, collection = plan.entries(), load_collection(data, plan.loading, progress)
+    """Return a row of scores for each model and recipe. A recipe that fails does not stop the rest."""
+    entries, collection = plan.entries(), _collection(data, plan, progress)
     rounds, about = _rounds(collection, list(entries.values()), plan, progress)
     cases = [case for _, scored in rounds for case in scored]
     settings = Settings(
@@ -113,6 +123,13 @@ def compare(data: TableSource, plan: Plan, folder: Path, progress: Progress) -> 
         )
 
     contenders = []
+    for name, model in plan.models.items():
+        progress.say(f"== {name}")
+        started = monotonic()
+        readings = read_cases(model, cases, plan.options, progress)
+        rate = len(cases) / (monotonic() - started)
+        card = score_items(references, list(map(item_of_reading, readings)), settings)
+        contenders.append(Contender(name, (Trial(card, None, None, rate),)))
     for name, recipe in entries.items():
         seeded = [msgspec.structs.replace(recipe, seed=recipe.seed + step) for step in range(plan.seeds)]
         try:
@@ -122,12 +139,19 @@ def compare(data: TableSource, plan: Plan, folder: Path, progress: Progress) -> 
     return comparison_rows(contenders, about | truth.truth_statement(cases))
 
 
+def _collection(data: TableSource, plan: Plan, progress: Progress) -> Collection:
+    if plan.recipes:
+        return load_for_training(data, plan.loading, progress)
+    vocabulary = plan.loading.vocabulary or next(iter(plan.models.values())).vocabulary
+    return load_collection(data, replace(plan.loading, vocabulary=vocabulary), progress)
+
+
 def _rounds(
     collection: Collection, recipes: Sequence[Recipe], plan: Plan, progress: Progress
 ) -> tuple[list[tuple[Collection, list[Case]]], dict[str, Any]]:
     """Return each collection to train on with the cases to score, and what the result says of cases left out.
 
-    Every recipe is scored on the same cases, so those that any recipe's starting model has seen are left out for all.
+    All are scored on the same cases, so those that any model or starting model has seen are left out for all.
     """
     if plan.folds is None:
         rounds = [(collection, truth.cases_of(collection, plan.scored_split))]
@@ -136,17 +160,22 @@ def _rounds(
         rounds = [(fold, fold.split("test")) for fold in folds]
     cases = [case for _, scored in rounds for case in scored]
     bases = {recipe.base_folder for recipe in recipes if recipe.builds_on_base}
-    seen = reduce(or_, (load_bundle(base).seen for base in bases), Seen())
-    overlap = overlap_with(seen, cases, progress, others=collection.cases, splits=list(map(splits_path, bases)))
-    # A starting model's own validation cases set thresholds that a new model may keep.
-    is_final = plan.folds is None and plan.scored_split == "test"
+    seen = reduce(or_, [*(load_bundle(base).seen for base in bases), *(m.seen for m in plan.models.values())], Seen())
+    folders = [*bases, *(folder for model in plan.models.values() for folder in model.folders)]
+    overlap = overlap_with(seen, cases, progress, others=collection.cases, splits=list(map(splits_path, folders)))
+    # As in `eval`, cases that only set thresholds may be chosen on, but give no final figure.
+    is_final = plan.folds is None and plan.scored_split != "valid"
     dropped = {case.key for case in (*overlap.fitted, *(overlap.calibrated if is_final else ()))}
     rounds = [(own, kept) for own, scored in rounds if (kept := [case for case in scored if case.key not in dropped])]
     if not rounds:
-        raise CollectionError("the recipes start from a model that was trained on every case that would be scored")
+        raise CollectionError("a model, or one that a recipe starts from, has seen every case that would be scored")
     about: dict[str, Any] = {"left_out": len(dropped)}
     if dropped:
-        about["left_out_note"] = f"{len(dropped)} of {len(cases)} cases, which a recipe's starting model has seen"
+        about["left_out_note"] = (
+            f"{len(dropped)} of {len(cases)} cases, which a model or a recipe's starting model has seen"
+        )
+    if plan.models and overlap.calibrated and not is_final:
+        about["seen_note"] = f"a model's thresholds were set on {len(overlap.calibrated)} of these cases"
     return rounds, about
 
 

@@ -52,7 +52,9 @@ def train(
             progress = Progress(quiet=True)
         elif worker.count > 1:
             progress.say(f"Training on {worker.count} workers.")
-        collections = [each if isinstance(each, Collection) else _loaded(each, loading, progress) for each in data]
+        collections = [
+            each if isinstance(each, Collection) else load_for_training(each, loading, progress) for each in data
+        ]
         job = Job(collections, recipe, progress, worker)
         bundle = job.with_provenance(_TRAINERS[recipe.trains](job))
         if worker.rank == 0:
@@ -73,7 +75,7 @@ def _check_batch_sizes(recipe: Recipe, worker: Worker) -> None:
         )
 
 
-def _loaded(source: TableSource, loading: LoadOptions, progress: Progress) -> Collection:
+def load_for_training(source: TableSource, loading: LoadOptions, progress: Progress) -> Collection:
     collection = load_collection(source, loading, progress)
     if loading.vocabulary is None and not is_of_chest_films(collection):
         # "Effusion" in a knee is no pleural effusion.

@@ -34,8 +34,8 @@ def write_comparison(rows: Rows, scope: str, folder: Path) -> None:
     headings = list(dict.fromkeys(key for row in rows for key in row))
     with output_file(folder / "results.csv", "compare") as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, [headings, *([row.get(key) for key in headings] for row in rows)])
-    scored = [row for row in rows if not row["error"]]
-    plots = [_plot(scored, key) for key in (*compared_keys(rows), *_COSTS)] if scored else []
+    plotted = [key for key in (*compared_keys(rows), *_COSTS) if any(row.get(key) is not None for row in rows)]
+    plots = [_plot(rows, key) for key in plotted]
     page = render("comparison.html", scope=scope, notes=_notes(rows), table=_table(rows), plots=plots)
     for name, text in (("results.md", markdown_table(rows) + "\n"), ("results.html", page)):
         with output_file(folder / name, "compare") as draft:
@@ -51,8 +51,12 @@ def _table(rows: Rows) -> presentation.Table:
             scores = (
                 f"{presentation.with_interval(row, key)} {presentation.p_value(row, key)}".strip() for key in keys
             )
-            lines.append([row["name"], *scores, *(f"{row[key]:,.0f}" for key in _COSTS)])
+            lines.append([row["name"], *scores, *(_cost(row[key]) for key in _COSTS)])
     return presentation.Table("", ["Recipe", *map(presentation.title, keys), *_COSTS.values()], lines, _CAPTION)
+
+
+def _cost(value: float | None) -> str:
+    return presentation.NO_VALUE if value is None else f"{value:,.0f}"
 
 
 def _notes(rows: Rows) -> list[str]:
