@@ -20,7 +20,7 @@ small=(--set encoder.size=128)
 short=("${small[@]}" --set tuning.epochs=4 --set tuning.learning_rate=1e-3 --set tuning.slow_after=0)
 frozen=(--set tuning.epochs=0)
 
-# Parts of the default recipe.
+# The default recipe's options.
 compare specialists roco --sweep heads.specialist_weight=0,0.5,1
 compare neighbours roco --sweep heads.neighbour_weight=0,0.25,0.5
 compare short-list roco --set heads.specialist_weight=0.5 --sweep heads.top_concepts=0,20
@@ -41,9 +41,7 @@ compare tuned-dinov2 roco "${dinov2[@]}" --set tuning.epochs=8 --set tuning.lear
 tagger=$(model networks cnn-tagger-timm-densenet121.tv_in1k)
 
 ensemble() { wetread eval "$data/roco" --split "$1" --model "$(model short-list heads-20)" --model "$2" | grep -i "top 20"; }
-for other in "$(model dinov2 heads)" "$(model tuned-dinov2 heads)" "$(model twenty cnn-tagger)"; do
-  ensemble valid "$other"
-done
+ensemble valid "$(model tuned-dinov2 heads)"
 
 # 2. Specialists, on the tagger's encoder.
 compare per-modality roco --recipe per-modality --set "encoder.name=$tagger" "${frozen[@]}" \
@@ -68,7 +66,7 @@ attending=(--recipe enhance-attend --raw --set "encoder.name=$(model chexnet che
   --set writer.epochs=8 --set writer.learning_rate=2e-3)
 enhancements=encoder.enhancement=none,equalise,clahe,exposure-fusion,gamma
 compare enhance-attend iu-xray "${attending[@]}" --sweep $enhancements
-compare enhance-attend iu-xray "${attending[@]}" --sweep encoder.enhancement=none,exposure-fusion --seeds 3
+compare enhance-attend-seeds iu-xray "${attending[@]}" --sweep encoder.enhancement=none,exposure-fusion --seeds 3
 compare enhanced-heads iu-xray --sweep $enhancements
 
 # The recipes, on the test splits.
