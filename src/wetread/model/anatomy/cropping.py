@@ -13,7 +13,7 @@ CHEST_MARGINS = (0.08, 0.10, 0.18)
 FILM_MARGINS = (0.18, 0.18, 0.35)
 """What a well collimated film shows."""
 
-_BORDER_TOLERANCE = 16
+_BORDER_SHARE_OF_RANGE = 0.065
 _MAX_INK_IN_BLANK_LINE = 0.02
 _MAX_INK_IN_BORDER = 0.04
 _MAX_FILM_SHARE = 0.9
@@ -44,7 +44,8 @@ def film_box(grey: Pixels) -> Box:
     left, top, right, bottom = content = content_box(grey)
     inner = grey[top:bottom, left:right]
     level = int(np.median(np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]])))
-    ink = (inner < max(0, level - _BORDER_TOLERANCE)) | (inner > min(255, level + _BORDER_TOLERANCE))
+    tolerance = int(_BORDER_SHARE_OF_RANGE * np.ptp(inner))
+    ink = (inner < max(0, level - tolerance)) | (inner > min(255, level + tolerance))
     rows = _longest_run(np.count_nonzero(ink, axis=1) > _MAX_INK_IN_BLANK_LINE * ink.shape[1])
     columns = _longest_run(np.count_nonzero(ink[rows], axis=0) > _MAX_INK_IN_BLANK_LINE * len(ink[rows]))
     film, total = ink[rows, columns], np.count_nonzero(ink)
