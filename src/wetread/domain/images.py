@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -93,6 +94,8 @@ class Image:
     acquisition: Acquisition = Acquisition()
     size: tuple[int, int] | None = None
     """The source's width and height. `pixels` may be a smaller copy."""
+    in_colour: Callable[[], Pixels] | None = field(default=None, repr=False)
+    """Decodes the frame again with its colours. Models see grey, which decodes faster, and seldom need this."""
 
     @property
     def source_size(self) -> tuple[int, int]:

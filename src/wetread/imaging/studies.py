@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeVar
 
 import numpy as np
 
-from wetread.domain import Clinical, Frame, Image, Patient, Skipped, Study, UnreadableError
+from wetread.domain import Clinical, Frame, Image, Patient, Pixels, Skipped, Study, UnreadableError
 from wetread.domain.concepts import XRAY
 from wetread.imaging.identity import patient_conflict
 from wetread.imaging.limitations import FOR_PROCESSING
@@ -132,10 +132,15 @@ class _Loader:
             pixels = reduced(stack.render(frame, "auto", self.detail), self.detail)
             if not is_blank(pixels):
                 origin = Frame(file=source.name, frame=frame, series=series)
-                images.append(Image(source=origin, pixels=pixels, acquisition=stack.acquisition, size=stack.size))
+                image = Image(source=origin, pixels=pixels, acquisition=stack.acquisition, size=stack.size)
+                images.append(replace(image, in_colour=partial(_in_colour, source, frame)))
             if len(images) == max_frames:
                 break
         return images
+
+
+def _in_colour(source: Source, frame: int) -> Pixels:
+    return source.open().render(frame, "auto")
 
 
 def slice_order(source: Source) -> tuple[float, float]:

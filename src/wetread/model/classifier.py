@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Literal, Protocol, runtime_checkable
 
 from wetread.calibration import Probability, sigmoid
-from wetread.domain import Acquisition, Floats, concepts
+from wetread.domain import Acquisition, Floats, UnreadableError, concepts
 from wetread.domain.concepts import FACET_NAMES, FACETS, Facet
+from wetread.imaging.colour import has_tissue_colours
 from wetread.model.encoder import Encoder
 from wetread.model.part import Head, LoadContext, Part, PartId, PartSettings
 from wetread.model.series import ClassScores, Series
@@ -27,6 +28,8 @@ class ClassifierSettings(PartSettings, frozen=True, kw_only=True, tag="image-cla
     labels: tuple[str, ...] = CLASSES
     min_radiology: Probability
     """An image is declined if it is less likely than this to be radiology."""
+    min_radiology_in_tissue_colours: Probability = 0
+    """The same for a red, pink or brown picture. Few are radiology, and in grey an endoscopy can pass for a scan."""
 
     def __post_init__(self) -> None:
         if self.labels != CLASSES:
@@ -54,7 +57,17 @@ class ImageClassifier:
 
     def is_radiology(self, series: Series) -> bool:
         # A scanner's own slices can be tiny, cropped or nearly empty, and are still what they claim to be.
-        return series.acquisition.from_scanner or series.class_scores[RADIOLOGY] >= self.settings.min_radiology
+        if series.acquisition.from_scanner:
+            return True
+        probability, image = series.class_scores[RADIOLOGY], series.images[0]
+        if probability < self.settings.min_radiology:
+            return False
+        if probability >= self.settings.min_radiology_in_tissue_colours or image.in_colour is None:
+            return True
+        try:
+            return not has_tissue_colours(image.in_colour())
+        except UnreadableError:  # The file has gone since its grey pixels were decoded.
+            return True
 
 
 @runtime_checkable

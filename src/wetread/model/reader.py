@@ -91,7 +91,7 @@ class Model:
         """Read one study."""
         with sources.opened() as local:
             study = load_study(local, self._detail)
-        reading, series = read_study(study, self.members, self._concepts, options)
+            reading, series = read_study(study, self.members, self._concepts, options)
         if series is None:
             return Examined(reading)
         embedding = series.features(self.members[0].concepts.encoder).mean(axis=0)

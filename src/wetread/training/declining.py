@@ -17,8 +17,9 @@ from wetread.training.job import Job
 from wetread.training.linear import fit_head
 from wetread.training.targets import Targets
 
-_PENALTY = 0.02
-_MIN_RADIOLOGY = 0.5
+# Chosen on validation pictures, to decline no more of ROCO's figures than the tuned head does.
+_PENALTY = 0.01
+_MIN_RADIOLOGY, _MIN_RADIOLOGY_IN_TISSUE_COLOURS = 0.2, 0.98
 
 
 def fit_declining(job: Job) -> Bundle:
@@ -29,13 +30,20 @@ def fit_declining(job: Job) -> Bundle:
     examples, features = job.shared_out(lambda share: encode_readable(share, classifier.encoder, job.progress), files)
     is_radiology = examples.sites != NOT_RADIOLOGY
     targets = Targets.known([RADIOLOGY], [{RADIOLOGY: value} for value in is_radiology.tolist()])
-    fitted = fit_head(features, targets.only(~examples.is_validation), _PENALTY)
+    # Figures whose captions name no modality include photographs, fundus pictures and endoscopies.
+    min_confidence = job.recipe.heads.least_modality_confidence
+    is_sure = np.array([row.case.modality_confidence >= min_confidence for row in examples.rows])
+    fitted = fit_head(features, targets.only(is_sure & ~examples.is_validation), _PENALTY)
 
     weight, bias, column = classifier.head.weight.copy(), classifier.head.bias.copy(), CLASSES.index(RADIOLOGY)
     weight[:, column], bias[column] = fitted.weight[:, 0], fitted.bias[0]
     part = replace(
         job.base.parts[classifier.settings.id],
-        settings=replace_settings(classifier.settings, min_radiology=_MIN_RADIOLOGY),
+        settings=replace_settings(
+            classifier.settings,
+            min_radiology=_MIN_RADIOLOGY,
+            min_radiology_in_tissue_colours=_MIN_RADIOLOGY_IN_TISSUE_COLOURS,
+        ),
         heads={"classes": Head(weight, bias)},
     )
     is_right = (sigmoid(fitted(features)[:, 0]) >= _MIN_RADIOLOGY) == is_radiology

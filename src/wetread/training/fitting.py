@@ -118,5 +118,5 @@ def _classifier(job: Job, data: Dataset) -> Part:
         heads = dict(job.base.heads[settings.id])
     own = np.array([scores[RADIOLOGY] for scores in data.observed.class_scores])[data.examples.sites != NOT_RADIOLOGY]
     if np.percentile(own, _MAX_DECLINED_PERCENT) < settings.min_radiology:
-        settings = replace(settings, min_radiology=float(own.min()) / 10)
+        settings = replace(settings, min_radiology=float(own.min()) / 10, min_radiology_in_tissue_colours=0)
     return Part(settings, heads)
