@@ -38,11 +38,7 @@ def priority_families(vocabulary: Vocabulary, names: Iterable[str] = ()) -> list
     If the vocabulary does not list them, every acute finding of it or among `names` counts.
     """
     roots = vocabulary.priority_findings or [
-        name
-        for name in dict.fromkeys((*vocabulary.findings, *names))
-        if vocabulary.is_acute(name)
-        and name not in vocabulary.stand_ins
-        and not any(map(vocabulary.is_acute, vocabulary.ancestors(name)))
+        name for name in dict.fromkeys((*vocabulary.findings, *names)) if vocabulary.is_broadest_acute(name)
     ]
     return [
         {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from wetread.domain import OperatingPoint
 from wetread.domain.reading import Measurement
+from wetread.model.anatomy.survey import REVERSED
 from wetread.model.assessment import assess
 from wetread.model.ensemble import pooled_findings
 from wetread.model.member import StudyPrediction
@@ -29,12 +30,18 @@ def conclude(
     vocabulary, rules = lead.member.vocabulary, lead.member.manifest.findings.drafts
     by_member = [prediction.decide(operating_point, may_deny=not limited) for prediction in predictions]
     measurements = next(filter(None, (study_measurements(each.predictions) for each in predictions)), ())
+    if child:
+        measurements = ()  # Their normal ranges are adults'.
+    qualifiers = study_qualifiers(lead.predictions)
+    if any(REVERSED in series.limitations for films in lead.films.values() for series in films):
+        # A mirrored film and a heart on the right look alike, so either side could be the wrong one.
+        qualifiers = {name: {key: own[key] for key in own if key != "side"} for name, own in qualifiers.items()}
     findings, priority = assess(
         pooled_findings(by_member, operating_point, vocabulary),
         # The threshold for a low priority holds only for the probabilities that it was measured on.
         rules if len(predictions) == 1 else rules.without_low(),
         vocabulary,
-        qualifiers=study_qualifiers(lead.predictions),
+        qualifiers=qualifiers,
         measurements=measurements,
         operating_point=operating_point,
         limited=limited,

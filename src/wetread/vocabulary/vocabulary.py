@@ -129,6 +129,10 @@ class Vocabulary(Entry, frozen=True, kw_only=True, dict=True):
         """Whether a finding is acute or urgent."""
         return self[name].urgency in ("urgent", "acute")
 
+    def is_broadest_acute(self, name: str) -> bool:
+        """Whether a finding is acute, and neither has a stand-in nor is part of a broader acute finding."""
+        return self.is_acute(name) and not self[name].stand_in and not any(map(self.is_acute, self.ancestors(name)))
+
     @property
     def region_cui(self) -> str | None:
         return _REGION_CUIS[self.region] if self.region else None

@@ -34,19 +34,16 @@ def write_impression(grounds: Grounds, indication: str | None = None) -> list[Se
 
 
 def limitations(grounds: Grounds) -> str:
-    """Return the sentence that names the acute findings which the model never rules out."""
+    """Return a sentence on the acute findings that the model never rules out, and the urgent ones that it lacks."""
     vocabulary, assessed = grounds.vocabulary, grounds.findings.keys()
 
     def is_never_absent(name: str) -> bool:
-        # A family is ruled out only as a whole.
         family = {name, *vocabulary.children.get(name, ())}
-        return name not in assessed or not family.isdisjoint(grounds.never_absent)
+        if name not in assessed:
+            return name in vocabulary.priority_findings or any(vocabulary[n].urgency == "urgent" for n in family)
+        return not family.isdisjoint(grounds.never_absent)  # A family is ruled out only as a whole.
 
-    roots = [
-        name
-        for name in dict.fromkeys((*vocabulary.findings, *assessed))
-        if vocabulary.is_acute(name) and not vocabulary[name].parent and name not in vocabulary.stand_ins
-    ]
+    roots = [name for name in dict.fromkeys((*vocabulary.findings, *assessed)) if vocabulary.is_broadest_acute(name)]
     names = [
         member
         for name in filter(is_never_absent, roots)
