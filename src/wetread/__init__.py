@@ -25,6 +25,7 @@ from wetread.api import (
     send,
     table,
     train,
+    unrecognised_sentences,
     write,
 )
 from wetread.domain import Concept, Finding, Measurement, Priority, Reading, Readings, Report, Sentence, WetreadError
@@ -70,6 +71,7 @@ __all__ = [
     "send",
     "table",
     "train",
+    "unrecognised_sentences",
     "write",
 ]
 

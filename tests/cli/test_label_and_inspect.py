@@ -77,6 +77,13 @@ def test_the_chexpert_format_raises_no_parent(cli, tmp_path, report, filled):
     assert {column: cell for column, cell in row.items() if cell} == {"Reports": report, **filled}
 
 
+def test_unrecognised_sentences_are_counted(cli, tmp_path):
+    table = write_csv(tmp_path / "t.csv", [("Report",), (f"Zebra sign. {EFFUSION}",), ("Zebra sign.",)])
+    assert json.loads(cli("label", table, "--unrecognised").out) == {"reports": 2, "sentence": "Zebra sign."}
+    assert cli("label", table, "--unrecognised", "--format", "csv").out == "reports,sentence\n2,Zebra sign.\n"
+    assert cli("label", table, "--unrecognised", "--deidentify").code == 2
+
+
 def test_no_output_replaces_an_input(cli, tmp_path):
     picture(tmp_path / "a.png")
     (report := tmp_path / "a.txt").write_text(EFFUSION)

@@ -146,6 +146,13 @@ def test_the_rows_of_a_study_make_one_report(tmp_path, headings, rows, report):
     assert load(tmp_path)[1]["A"].report == report
 
 
+def test_an_addendum_overrules_its_report(tmp_path):
+    film(tmp_path / "a.dcm", "A")
+    rows = [("A", "Left consolidation and effusion.", "Consolidation."), ("A", "Addendum: No consolidation.", "")]
+    write_csv(tmp_path / "t.csv", [("Accession", "Findings", "Impression"), *rows])
+    assert {name for name, found in load(tmp_path)[1]["A"].findings.items() if found} == {"pleural_effusion"}
+
+
 def test_a_report_that_describes_nothing_denies_nothing(tmp_path):
     reports = {"A": "Report to follow.", "B": "HISTORY: Cough.", "C": "Normal chest.", "D": "Edema.", "E": "No change."}
     for accession in reports:

@@ -5,7 +5,7 @@ from wetread.api.checking import check
 from wetread.api.comparing import compare
 from wetread.api.exporting import pseudonym, table, write
 from wetread.api.inspecting import inspect
-from wetread.api.labelling import label, label_to
+from wetread.api.labelling import label, label_to, unrecognised_sentences
 from wetread.api.models import load
 from wetread.api.previewing import preview
 from wetread.api.reading import embed, read, read_to
@@ -37,5 +37,6 @@ __all__ = [
     "send",
     "table",
     "train",
+    "unrecognised_sentences",
     "write",
 ]

@@ -74,6 +74,7 @@ def label_to(
     vocabulary: Location | None = None,
     phrases: Sequence[Location] = (),
     deidentify: bool = False,
+    unrecognised: bool = False,
 ) -> None:
     """Label reports and write each result as it comes, as `wetread label` does.
 
@@ -85,6 +86,7 @@ def label_to(
         vocabulary: As for `label`.
         phrases: As for `label`.
         deidentify: As for `label`. In the `chexpert` format, pseudonyms take the place of the reports.
+        unrecognised: Write what `unrecognised_sentences` returns, in place of the labels.
 
     >>> label_to({"a7": "No pneumothorax."}, None, format="csv")  # doctest: +ELLIPSIS
     ID,CUIs,Denied CUIs,cardiomegaly,...
@@ -98,6 +100,8 @@ def label_to(
 
     if format not in ("jsonl", "csv", "chexpert"):
         raise UsageError(f"the format must be jsonl, csv or chexpert, not '{format}'")
+    if unrecognised and (deidentify or format == "chexpert"):
+        raise UsageError("--unrecognised lists report text, as jsonl or csv, and cannot be de-identified")
     options, path = load_options(columns, vocabulary, phrases), _as_path(reports)
     target = None if output is None else Path(output)
     check_output(target, "label", [*(report_files(path) if path else ()), *options.files])
@@ -106,7 +110,9 @@ def label_to(
         raise UsageError("the chexpert format has only chest findings; with this vocabulary, use csv or jsonl")
     labelled = _labelled(listed, labeller, deidentify=deidentify)
     with results_to(target, "label") as results:
-        if format == "jsonl":
+        if unrecognised:
+            writers.write_sentences(labeller.unrecognised(report.text for report in listed), format, results)
+        elif format == "jsonl":
             writers.write_jsonl(labelled, results)
         elif format == "csv":
             writers.write_csv(labelled, list(labeller.vocabulary.findings), results)
@@ -114,6 +120,33 @@ def label_to(
             write_csv(results, [["ID" if deidentify else "Reports", *CHEXPERT_COLUMNS]])
             pairs = zip(listed, labelled, strict=True)
             write_csv(results, ([found.id if deidentify else one.text, *chexpert_row(found)] for one, found in pairs))
+
+
+def unrecognised_sentences(
+    reports: Reports,
+    *,
+    limit: int | None = 50,
+    columns: Headings | None = None,
+    vocabulary: Location | None = None,
+    phrases: Sequence[Location] = (),
+) -> list[tuple[str, int]]:
+    """List the commonest sentences in which the labeller recognises nothing, to show which phrases to add.
+
+    Args:
+        reports: As for `label`.
+        limit: How many sentences to return; None for all.
+        columns: As for `label`.
+        vocabulary: As for `label`.
+        phrases: As for `label`.
+
+    Returns:
+        Each sentence with the number of reports that have it, the commonest first.
+
+    >>> unrecognised_sentences(["Zebra sign. No effusion.", "Zebra sign."])
+    [('Zebra sign.', 2)]
+    """
+    options = load_options(columns, vocabulary, phrases)
+    return _labeller(options).unrecognised((report.text for report in _listed(reports, options)), limit)
 
 
 def _labeller(options: LoadOptions) -> Labeller:

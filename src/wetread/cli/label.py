@@ -19,6 +19,9 @@ def label(
     vocabulary: VocabularyFile = None,
     phrases: Phrases = None,
     deidentify: Deidentify = False,
+    unrecognised: Annotated[
+        bool, typer.Option("--unrecognised", help="List the 50 commonest sentences in which nothing was recognised.")
+    ] = False,
 ) -> None:
     """Find findings and UMLS concepts in reports and captions."""
     wetread.api.label_to(
@@ -29,4 +32,5 @@ def label(
         vocabulary=vocabulary,
         phrases=phrases or (),
         deidentify=deidentify,
+        unrecognised=unrecognised,
     )

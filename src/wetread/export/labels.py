@@ -40,6 +40,15 @@ def write_csv(reports: Iterable[Labels], findings: Sequence[str], output: TextIO
     tables.write_csv(output, (_cells(labels, findings) for labels in reports))
 
 
+def write_sentences(counted: Iterable[tuple[str, int]], format_name: str, output: TextIO) -> None:
+    """Write sentences, each with the number of reports that have it, as `csv` or `jsonl`."""
+    if format_name == "csv":
+        tables.write_csv(output, [("reports", "sentence"), *((count, sentence) for sentence, count in counted)])
+    else:
+        for sentence, count in counted:
+            output.write(msgspec.json.encode({"reports": count, "sentence": sentence}).decode() + "\n")
+
+
 def deidentified(labels: Labels, pseudonym: Callable[[str], str]) -> Labels:
     """Return the labels with a pseudonym for their id, and without any of the report's words."""
     findings = tuple(replace(mention, text="", cue=None) for mention in labels.findings)
