@@ -80,6 +80,7 @@ def load_for_training(source: TableSource, loading: LoadOptions, progress: Progr
     if loading.vocabulary is None and not is_of_chest_films(collection):
         # "Effusion" in a knee is no pleural effusion.
         collection = load_collection(source, replace(loading, vocabulary=Vocabulary()), progress)
+        progress.say("These are not chest films, so no chest word or code is used. --vocabulary names their findings.")
     dropped = f", and {len(collection.dropped)} dropped (see `wetread inspect`)" if collection.dropped else ""
     progress.say(f"{collection.layout}: {len(collection.cases)} cases{dropped}.")
     if collection.labelled_from_text:
