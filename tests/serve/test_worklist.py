@@ -44,13 +44,13 @@ def test_paths_with_a_stray_note_or_a_row_of_two_patients_give_a_study_per_patie
         shutil.move(file, folder)
     table = write_csv(tmp_path / "t.csv", [("id", "path", "report"), *(("1", file, "Clear.") for file in files[3:])])
     checked = tmp_path / "check.jsonl"
-    point = {"name": "edema", "report": "absent", "probability": 0.9, "span": [0, 6]}
+    point = {"name": "edema", "report": "absent", "probability": 0.9, "kind": "missed", "score": 0.9}
     uid = pydicom.dcmread(folder / files[1].name).StudyInstanceUID
     checked.write_text(json.dumps({"id": uid, "score": 0.9, "disagreements": [point]}))
     with Server(tmp_path / "store", folder.parent, table, "--second-reads", checked) as server:
         assert sorted(study["patient_id"] for study in listed(server)) == [f"P{number}" for number in range(5)]
         (second_read,) = listed(server, show="second_reads", sort="disagreement")
-        assert server.study(second_read["key"])["second_read"]["disagreements"] == [point]
+        assert "the report denies it" in server.study(second_read["key"])["second_read"]["disagreements"][0]
 
 
 def test_the_order_is_by_level_and_a_study_that_was_not_assessed_comes_before_the_low():

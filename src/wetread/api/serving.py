@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,7 @@ def run_server(
     allow_senders: Sequence[str] = (),
     send_to: str | None = None,
     explain: bool = False,
+    pdf: bool = False,
     quiet_seconds: float = 10,
     keep_days: float = 30,
     reserve: int = 512,
@@ -69,6 +71,7 @@ def run_server(
         allow_senders: Who may send to the node, each as `AE` or `AE@ADDRESS`.
         send_to: Where the node's results and readers' reports go: `AE@HOST:PORT` or a DICOMweb URL.
         explain: Send an overlay with the node's results.
+        pdf: Send a PDF with them too.
         quiet_seconds: How long a study must go without a new image before the node reads it.
         keep_days: How long the node keeps what it receives.
         reserve: The node refuses images when fewer MiB are free.
@@ -78,7 +81,9 @@ def run_server(
     """
     if dicom is None and allow_senders:
         raise UsageError("--allow-sender needs --dicom")
-    with needing("serve", "pacs"):
+    with needing("serve", "pacs", "pdf"):
+        if pdf:
+            import_module("wetread.export.pdf")  # A missing extra must be told now, and not at the first study.
         from wetread.model.options import Options
         from wetread.serve import server
         from wetread.serve.service import Service
@@ -113,7 +118,7 @@ def run_server(
             from wetread.pacs.sending import Destination
             from wetread.serve.delivery import Delivery
 
-            delivery = Delivery(service, Destination(send_to, ae_title), overlay=explain)
+            delivery = Delivery(service, Destination(send_to, ae_title), overlay=explain, pdf=pdf)
         listed = Path(second_reads) if second_reads else None
         server.serve(service, web, as_paths(paths), second_reads=listed, rival=rival, node=node, delivery=delivery)
 

@@ -38,7 +38,8 @@ def write_checks(ranked: Sequence[Ranked], counts: Counter[str], name: str, outp
         output.write(f"{summary}\n{RESEARCH_LINE}")
 
 
-def _describe(item: Disagreement) -> str:
+def describe(item: Disagreement) -> str:
+    """Word a disagreement as a sentence."""
     if item.kind == "prior":
         return "The report compares with an earlier study, and there is none among the images."
     name = item.name.replace("_", " ").capitalize()
@@ -52,7 +53,7 @@ def _describe(item: Disagreement) -> str:
 def _fields(check: Check) -> Iterator[Field]:
     for item in check.disagreements:
         quoted = f' "{" ".join(item.sentence.split())}"' if item.sentence else ""
-        yield _TITLES[item.kind], _describe(item) + quoted
+        yield _TITLES[item.kind], describe(item) + quoted
     yield from _notes(check)
 
 
@@ -83,5 +84,5 @@ def _write_page(ranked: Sequence[Ranked], summary: str, output: TextIO) -> None:
 
     page = templates().get_template("checks.html")
     output.writelines(
-        page.generate(studies=ordered_map(study, ranked), summary=summary, titles=_TITLES, describe=_describe)
+        page.generate(studies=ordered_map(study, ranked), summary=summary, titles=_TITLES, describe=describe)
     )

@@ -7,8 +7,9 @@ _EXTRAS = {
     "train": {"huggingface_hub", "onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"},
     "models": {"scipy", "threadpoolctl", "torch", "torchvision", "torchxrayvision", "transformers"},
     "serve": {"fastapi", "pydantic", "python_multipart", "starlette", "uvicorn"},
-    "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests"},
+    "pacs": {"highdicom", "pynetdicom", "python_multipart", "requests", "urllib3"},
     "parquet": {"pyarrow"},
+    "pdf": {"typst"},
     "ray": {"pandas", "pyarrow", "ray"},
 }
 

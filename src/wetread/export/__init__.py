@@ -33,6 +33,7 @@ FORMATS = {
     "imageclef-concepts": Format("tables", "write_imageclef_concepts"),
     "imageclef-captions": Format("tables", "write_imageclef_captions"),
     "html": Format("html", "write_html", needs=("locate",)),
+    "pdf": Format("pdf", "write_pdf", "file", needs=("locate", "vocabulary")),
     "dicom-sr": Format("dicom", "write_dicom", "folder", needs=("locate", "vocabulary"), identifies=True),
     "fhir": Format("fhir", "write_fhir", needs=("locate", "vocabulary"), identifies=True),
 }
@@ -60,7 +61,7 @@ class Export:
             raise UsageError(f"--format {name} needs a {self.format.goes_to} to write: name it with -o")
         if self.format.goes_to == "folder" and self.output and self.output.exists() and not self.output.is_dir():
             raise UsageError(f"cannot write into {output}: it is not a folder")
-        with needing("pacs", "parquet"):
+        with needing("pacs", "parquet", "pdf"):
             self._writer = getattr(import_module(f"{__name__}.{self.format.module}"), self.format.writer)
 
     def check_output(self, inputs: Iterable[Path] = ()) -> None:

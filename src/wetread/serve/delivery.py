@@ -25,9 +25,9 @@ _MAX_PER_DELIVERY = 100
 
 
 class Delivery:
-    def __init__(self, service: Service, destination: Destination, *, overlay: bool) -> None:
+    def __init__(self, service: Service, destination: Destination, *, overlay: bool, pdf: bool) -> None:
         self._service, self._store = service, service.store
-        self._destination, self._overlay = destination, overlay
+        self._destination, self._extras = destination, {"overlay": overlay, "pdf": pdf}
         service.after_reading = self._prepare_results
 
     @contextmanager
@@ -66,7 +66,7 @@ class Delivery:
             if any(row["digest"] == origin.digest for row in self._store.results.of_study(key)):
                 return None  # What came late was no image.
             earlier = self._earlier(key)
-            objects = result_objects(reading, origin, locate, vocabulary, overlay=self._overlay, earlier=earlier)
+            objects = result_objects(reading, origin, locate, vocabulary, earlier=earlier, **self._extras)
         except UnreadableError as error:
             log.error("A study gets no result, and its reading is only in the worklist: %s.", error)
             return None

@@ -1,9 +1,9 @@
 """Rows of the store as the worklist shows them."""
 
 import json
-import re
 from sqlite3 import Row
 
+from wetread.export.identity import iso_date, readable_name
 from wetread.serve.messages import Entry, Summary
 from wetread.serve.service import Service
 from wetread.serve.store.rows import labels_in, patient_of
@@ -11,20 +11,6 @@ from wetread.serve.store.rows import labels_in, patient_of
 
 def entries(service: Service, keys: list[str]) -> list[Entry]:
     return [_entry(row, service.settings) for row in service.store.listing.rows(keys)]
-
-
-def iso_date(digits: str) -> str:
-    return re.sub(r"^(\d{4})(\d\d)", r"\1-\2-", digits)
-
-
-def readable_name(dicom_name: str) -> str:
-    """Turn a DICOM person name into "Family, Given".
-
-    >>> readable_name("Doe^Jo^A==")
-    'Doe, Jo A'
-    """
-    family, *others = next(filter(None, dicom_name.split("=")), "").split("^")
-    return ", ".join(filter(None, (family, " ".join(filter(None, others)))))
 
 
 def _entry(row: Row, settings: str) -> Entry:

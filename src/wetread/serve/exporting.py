@@ -11,7 +11,7 @@ from sqlite3 import Row
 from typing import Any, TextIO
 
 from wetread.domain import UsageError
-from wetread.serve.entries import iso_date, readable_name
+from wetread.export.identity import iso_date, readable_name
 from wetread.serve.store import Store
 from wetread.serve.store.rows import patient_of
 from wetread.storage.atomic import whole_file, write_errors

@@ -114,7 +114,7 @@ class Picture(BaseModel):
 
 class SecondRead(BaseModel):
     report: str
-    disagreements: list[dict[str, Any]] = Field(description="As `wetread check` gives them.")
+    disagreements: list[str] = Field(description="As `wetread check` words them.")
 
 
 class Study(Entry):

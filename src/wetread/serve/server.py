@@ -10,9 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import uvicorn
 from filelock import FileLock, Timeout
 
+from wetread.checking.output import describe
+from wetread.checking.results import Check, Disagreement
 from wetread.domain import UsageError
 from wetread.imaging.listing import StudySources, split_study
 from wetread.imaging.sources import identify
@@ -141,12 +144,17 @@ def _add(service: Service, item: Archived) -> list[str]:
 
 def _list_second_reads(service: Service, path: Path) -> None:
     try:
-        records = {
-            str(record["id"]): (float(record["score"]), list(record["disagreements"]))
-            for _, record in json_lines(path)
-            if record["disagreements"]
-        }
-    except (KeyError, TypeError, ValueError) as error:
+        checks = [msgspec.convert(record, Check) for _, record in json_lines(path)]
+    except msgspec.ValidationError as error:
         raise UsageError(f"{path} is not the output of `wetread check --format jsonl`") from error
+    records = {
+        check.id: (check.score, [" ".join(filter(None, (describe(one), _quoted(one)))) for one in check.disagreements])
+        for check in checks
+        if check.disagreements
+    }
     found = service.store.studies.set_second_reads(records)
-    log.info("%d of the %d second reads are in the worklist.", found, len(records))
+    log.info("%d of the %d studies with a disagreement are in the worklist.", found, len(records))
+
+
+def _quoted(disagreement: Disagreement) -> str:
+    return f'"{disagreement.sentence}"' if disagreement.sentence else ""

@@ -37,6 +37,7 @@ def result_objects(
     vocabulary: Vocabulary,
     *,
     overlay: bool,
+    pdf: bool = False,
     earlier: Sequence[Instance] = (),
 ) -> list[Dataset]:
     """Make a reading's objects. Each supersedes the last of its kind among the `earlier` results."""
@@ -45,6 +46,10 @@ def result_objects(
         objects += [coded_report(reading, origin, earlier, vocabulary), text_report(reading, origin, earlier)]
         if overlay:
             objects += overlay_capture(reading, origin, locate, earlier, vocabulary)
+        if pdf:
+            from wetread.export.dicom.encapsulated import encapsulated_pdf
+
+            objects.append(encapsulated_pdf(reading, origin, locate, vocabulary, earlier))
         return objects
 
 

@@ -12,13 +12,12 @@ from pydicom import Dataset
 from wetread.domain import Concept, Finding, Frame, Reading
 from wetread.export.codes import RESEARCH_NOTE
 from wetread.export.dicom.common import Instance, common_arguments, finished
+from wetread.export.marked import marked_picture
 from wetread.export.origin import Origin, dataset_of
-from wetread.export.pictures import Locate, frame_picture, overlay
+from wetread.export.pictures import Locate, frame_picture
 from wetread.vocabulary import Vocabulary
 
-_OVERLAY_SIDE, _MIN_WIDTH, _MAX_HEIGHT = 1024, 512, 4096
 _MAX_ROWS = 2**16 - 1  # A source is not reduced, so that a report's coordinates hold for its copy.
-_MAX_MARKS = 3
 
 
 def source_captures(origin: Origin, locate: Locate) -> Iterator[Dataset]:
@@ -32,44 +31,20 @@ def source_captures(origin: Origin, locate: Locate) -> Iterator[Dataset]:
 def overlay_capture(
     reading: Reading, origin: Origin, locate: Locate, earlier: Sequence[Instance], vocabulary: Vocabulary
 ) -> Iterator[Dataset]:
-    """Yield a picture of the present and flagged findings, or else of the likeliest label."""
-    findings = sorted(
-        (f for f in reading.findings if f.name not in vocabulary.stand_ins), key=lambda finding: -finding.probability
-    )
-    labels: list[Finding | Concept] = [*findings, *reading.concepts]
-    explained = [(label, label.evidence) for label in labels if label.evidence]
-    chosen = [(label, evidence) for label, evidence in explained if _is_named(label)] or explained[:1]
-    if not chosen:
+    """Yield the marked picture, if the reading has evidence, over a line that says it is for research."""
+    labels: list[Finding | Concept] = [*reading.findings, *reading.concepts]
+    if not any(label.evidence for label in labels):
         return
-    first = chosen[0][1]
-    # A broader finding can share its evidence with a narrower one, whose name then stands.
-    captions = {mark: _caption(label) for label, mark in chosen if (mark.file, mark.frame) == (first.file, first.frame)}
-    picture, size = frame_picture(locate(first.file), first.frame, _OVERLAY_SIDE)
-    if picture.width < _MIN_WIDTH:
-        picture = picture.resize((_MIN_WIDTH, min(_MAX_HEIGHT, round(picture.height * _MIN_WIDTH / picture.width))))
-    shown = [(caption, mark) for mark, caption in captions.items()]
-    drawn, text_size = overlay(picture, size, shown[:_MAX_MARKS]), picture.width // 42
+    drawn, frame = marked_picture(reading, locate, vocabulary)
+    text_size = drawn.width // 42
     page = Pil.new("RGB", (drawn.width, drawn.height + 2 * text_size))
     page.paste(drawn)
-    ImageDraw.Draw(page).text(
-        (text_size / 2, drawn.height + text_size / 2), RESEARCH_NOTE, "white", font_size=text_size
-    )
+    place = text_size / 2, drawn.height + text_size / 2
+    ImageDraw.Draw(page).text(place, RESEARCH_NOTE, "white", font_size=text_size)
     capture = _capture(page, origin, common_arguments("overlay", origin, earlier)[0])
     capture.ImageComments = RESEARCH_NOTE
-    capture.SourceImageSequence = [
-        _source(origin, frame) for frame in origin.instances if (frame.file, frame.frame) == (first.file, first.frame)
-    ]
+    capture.SourceImageSequence = [_source(origin, frame)] if frame in origin.instances else []
     yield capture
-
-
-def _is_named(label: Finding | Concept) -> bool:
-    return isinstance(label, Finding) and (label.state == "present" or label.flagged)
-
-
-def _caption(label: Finding | Concept) -> str:
-    if isinstance(label, Concept):
-        return f"{label.name} {label.probability:.2f}"
-    return " ".join(filter(None, (label.side, label.name, label.state, f"{label.probability:.2f}")))
 
 
 def _source(origin: Origin, frame: Frame) -> Dataset:

@@ -39,7 +39,9 @@ async function show(next) {
   $("progress").textContent = next ? `${reader}: ${counted(next.judged, "vote", "votes")}` : reader;
   $("undo").disabled = next?.judged === 0;
   for (const [index, text] of $("pair").querySelectorAll(".text span").entries()) text.textContent = next?.texts[index];
-  const isShown = await viewer.open(next && { path: `/api/blinded/pairs/${next.pair}`, pictures: next.pictures, label: "" });
+  const isShown = await viewer.open(
+    next && { path: `/api/blinded/pairs/${next.pair}`, pictures: next.pictures, label: "" },
+  );
   if (isShown) allowVotes(next);
   $("retry").hidden = isShown || !next;
 }

@@ -40,7 +40,12 @@ function card({ key, id, score, report, caption }) {
   const words = report || `Draft: ${caption}`;
   const [picture, thumbnail] = [`/api/index/${key}/picture`, `/api/index/${key}/thumbnail`];
   const onclick = () =>
-    ask(`Another case: ${id}, score ${score.toFixed(2)}`, [image(picture, thumbnail), paragraph(words)], ["Close"], "case");
+    ask(
+      `Another case: ${id}, score ${score.toFixed(2)}`,
+      [image(picture, thumbnail), paragraph(words)],
+      ["Close"],
+      "case",
+    );
   return element("button", { onclick }, image(thumbnail), element("span", {}, words));
 }
 

@@ -142,7 +142,9 @@ function drawBanner() {
   const facts = [sex, birth_date && `born ${birth_date}`, accession_number && `accession ${accession_number}`];
   $("facts").textContent = facts.filter(Boolean).join(" · ");
   Object.assign($("priority"), { hidden: !level, className: level, textContent: `${level} priority` });
-  $("history").textContent = Object.values(reading.report?.clinical ?? {}).filter(Boolean).join(" · ");
+  $("history").textContent = Object.values(reading.report?.clinical ?? {})
+    .filter(Boolean)
+    .join(" · ");
   const notices = [
     reading.reason && `${capitalised(reading.reason)}.`,
     reading.technique,
@@ -164,7 +166,8 @@ function otherStudy({ key, date, accession_number, summary }) {
   const relation = !date || !own.date || date === own.date ? "OTHER" : date < own.date ? "EARLIER" : "LATER";
   const compare = async () => {
     const series = seriesOf(await getJson(`/api/studies/${key}`));
-    if (state.study?.key === own.key) await viewer.compareWith({ ...series, label: `${relation} STUDY · ${series.label}` });
+    if (state.study?.key === own.key)
+      await viewer.compareWith({ ...series, label: `${relation} STUDY · ${series.label}` });
   };
   return button(date || accession_number || "No date", compare, { title: summary.text });
 }
@@ -172,9 +175,7 @@ function otherStudy({ key, date, accession_number, summary }) {
 function drawSecondRead(secondRead) {
   $("second-read").hidden = !secondRead;
   if (!secondRead) return;
-  const points = secondRead.disagreements.map(({ name, report, probability }) =>
-    paragraph(`${capitalised(name)}: ${report ?? "not mentioned"} in the report, ${probability.toFixed(2)} by the model.`, "warning"),
-  );
+  const points = secondRead.disagreements.map((text) => paragraph(text, "warning"));
   $("second-read").replaceChildren(element("h2", {}, "The signed report"), paragraph(secondRead.report), ...points);
 }
 

@@ -64,7 +64,11 @@ async function upload(named, limit) {
   } catch (error) {
     showProgress("");
     request(path, { method: "DELETE" }).catch(() => {});
-    await ask("The upload stopped", [paragraph(`${error.message} Add the files again: none is taken twice.`)], ["Close"]);
+    await ask(
+      "The upload stopped",
+      [paragraph(`${error.message} Add the files again: none is taken twice.`)],
+      ["Close"],
+    );
   } finally {
     uploadsUnderWay--;
   }

@@ -109,7 +109,7 @@ export function showCounts(counts) {
   $("outdated").hidden = !counts.outdated;
   $("outdated-count").textContent = `${counted(counts.outdated, "reading is", "readings are")} from other settings.`;
   for (const [name, text] of [
-    ["unreadable", counted(counts.unreadable, "file or study", "files or studies") + " could not be read"],
+    ["unreadable", `${counted(counts.unreadable, "file or study", "files or studies")} could not be read`],
     ["overwritten", `${counted(counts.overwritten, "review", "reviews")} of yours changed by someone else`],
   ]) {
     Object.assign($(name), { hidden: !counts[name] || $("show").value === name, textContent: text });

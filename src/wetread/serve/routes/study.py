@@ -9,10 +9,11 @@ import msgspec
 from fastapi import APIRouter, Response
 
 from wetread.domain import NotFoundError, Reading, UsageError
+from wetread.export.identity import iso_date
 from wetread.export.pictures import encoded, frame_picture, overlay
 from wetread.search.finder import Hit
 from wetread.serve import drafting, pictures
-from wetread.serve.entries import entries, iso_date
+from wetread.serve.entries import entries
 from wetread.serve.exporting import write_reviews_csv
 from wetread.serve.messages import Draft, JudgedText, Judgement, NewReview, Review, Saved, SecondRead, Study
 from wetread.serve.reviews import save_review

@@ -135,7 +135,7 @@ class Studies:
             update(self._database, key, {**listed, "read_revision": revision})
             self._database.rows("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", key, *stored)
 
-    def set_second_reads(self, records: Mapping[str, tuple[float, list[Any]]]) -> int:
+    def set_second_reads(self, records: Mapping[str, tuple[float, list[str]]]) -> int:
         """Replace the list of second reads: a score and the disagreements by study id. Return how many matched."""
         with self._database.transaction():
             self._database.rows("UPDATE studies SET disagreement = NULL, disagreements = '[]' WHERE disagreement >= 0")

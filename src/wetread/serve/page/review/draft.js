@@ -61,7 +61,10 @@ function section(name) {
   for (const [start, sentence] of found.sort((a, b) => a[0] - b[0])) {
     if (start < end) continue;
     const { supports } = sentence;
-    const labels = [...findings.filter((f) => supports.includes(f.name)), ...concepts.filter((c) => supports.includes(c.cui))];
+    const labels = [
+      ...findings.filter((f) => supports.includes(f.name)),
+      ...concepts.filter((c) => supports.includes(c.cui)),
+    ];
     parts.push(text.slice(end, start), pointable(sentence.text, labels));
     end = start + sentence.text.length;
   }
@@ -78,7 +81,9 @@ function draw() {
   $("advice").textContent = report?.advice ?? "";
   $("limitations").textContent = report?.limitations ?? "";
   $("rewrite").hidden = !isEdited;
-  $("concepts").replaceChildren(...concepts.map((one) => pointable(`${one.name} ${one.probability.toFixed(2)}`, [one])));
+  $("concepts").replaceChildren(
+    ...concepts.map((one) => pointable(`${one.name} ${one.probability.toFixed(2)}`, [one])),
+  );
 }
 
 for (const [name, field] of Object.entries(SECTIONS)) {

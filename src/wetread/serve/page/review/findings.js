@@ -66,11 +66,18 @@ function row(finding) {
   const { name, probability, flagged, side, zone } = finding;
   const verdict = state.work.verdicts[name];
   const verdictButton = (text, given) =>
-    button(text, () => judge(name, given), { ariaLabel: `${text} ${capitalised(name)}`, ariaPressed: verdict === given });
+    button(text, () => judge(name, given), {
+      ariaLabel: `${text} ${capitalised(name)}`,
+      ariaPressed: verdict === given,
+    });
   const place = (finding.state === "present" || flagged) && [side, zone].filter(Boolean).join(" ");
   return element(
     "li",
-    { className: flagged ? "flagged" : finding.state, ariaCurrent: name === litName, onpointermove: lightOnMove([finding]) },
+    {
+      className: flagged ? "flagged" : finding.state,
+      ariaCurrent: name === litName,
+      onpointermove: lightOnMove([finding]),
+    },
     element("span", {}, capitalised(name), place && element("small", {}, ` ${place}`)),
     element("span", { className: "state" }, flagged ? "check" : finding.state),
     element("span", { className: "probability" }, probability?.toFixed(2)),
@@ -110,14 +117,19 @@ function draw() {
   $("findings-section").hidden = !study.reading.findings.length;
   const addable = [...state.choices.values()].filter(({ name, same_as }) => !same_as && !work.verdicts[name]);
   const options = addable.map(({ name }) => name).sort();
-  $("add-finding").replaceChildren(new Option("Add…", ""), ...options.map((name) => new Option(capitalised(name), name)));
+  $("add-finding").replaceChildren(
+    new Option("Add…", ""),
+    ...options.map((name) => new Option(capitalised(name), name)),
+  );
   const moved = (one) => work.measurements.find(({ name, file }) => name === one.name && file === one.file) ?? one;
   const measurements = structuredClone((study.reading.measurements ?? []).map(moved));
   viewer.setMarks({ boxes: work.boxes, outlines: study.reading.outlines ?? [], measurements });
 }
 
 viewer.tools.remeasured = (measurement) => {
-  const others = state.work.measurements.filter(({ name, file }) => name !== measurement.name || file !== measurement.file);
+  const others = state.work.measurements.filter(
+    ({ name, file }) => name !== measurement.name || file !== measurement.file,
+  );
   state.work.measurements = [...others, structuredClone(measurement)];
   announce("judged");
 };

@@ -31,7 +31,8 @@ async function saveOnce() {
   const problems = await post("/api/disagreements", work);
   if (problems.length) {
     const body = problems.map((problem) => paragraph(problem));
-    if ((await ask("The text and the verdicts disagree", body, ["Go back", "Save anyway"])) !== "Save anyway") return false;
+    if ((await ask("The text and the verdicts disagree", body, ["Go back", "Save anyway"])) !== "Save anyway")
+      return false;
   }
   for (let from = base; ; ) {
     const json = { ...work, ...from, reviewer };
@@ -71,14 +72,22 @@ function described({ findings, impression, verdicts, sides }) {
       .filter((name) => verdicts[name] === wanted)
       .map((name) => capitalised([sides[name], name].filter(Boolean).join(" ")))
       .join(", ") || "none";
-  return [paragraph(findings), paragraph(impression), paragraph(`Accepted: ${named(true)}. Rejected: ${named(false)}.`, "quiet")];
+  return [
+    paragraph(findings),
+    paragraph(impression),
+    paragraph(`Accepted: ${named(true)}. Rejected: ${named(false)}.`, "quiet"),
+  ];
 }
 
 /** Resolves to whether the reader may leave the open study. */
 export async function leave() {
   await saving?.catch(() => {});
   if (!isChanged()) return true;
-  const choice = await ask("This review has unsaved changes", [paragraph(state.study.title)], ["Stay", "Discard", "Save"]);
+  const choice = await ask(
+    "This review has unsaved changes",
+    [paragraph(state.study.title)],
+    ["Stay", "Discard", "Save"],
+  );
   return choice === "Save" ? save() : choice === "Discard";
 }
 
@@ -95,7 +104,12 @@ async function showVersions() {
       say(`Version ${review.version} is restored. Save to keep it.`);
     });
     const heading = element("b", {}, `Version ${review.version}: ${signature(review)}`);
-    return element("section", { className: "version" }, element("div", { className: "bar" }, heading, restore), ...described(review));
+    return element(
+      "section",
+      { className: "version" },
+      element("div", { className: "bar" }, heading, restore),
+      ...described(review),
+    );
   });
   await ask(`Reviews of ${state.study.title}`, items, ["Close"]);
 }
@@ -103,7 +117,11 @@ async function showVersions() {
 async function send() {
   const { key, title, review } = state.study;
   const body = [paragraph(`${title}. It takes the place of the last report, and stays unverified.`, "quiet")];
-  if ((await ask("Send this text to the PACS?", [...body, ...described(review).slice(0, 2)], ["Cancel", "Send"])) !== "Send") return;
+  if (
+    (await ask("Send this text to the PACS?", [...body, ...described(review).slice(0, 2)], ["Cancel", "Send"])) !==
+    "Send"
+  )
+    return;
   await request(`/api/studies/${key}/reviews/${review.version}/send`, { method: "POST" });
   say("The report is queued for the PACS.");
 }

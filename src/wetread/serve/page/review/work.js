@@ -22,7 +22,11 @@ export function announce(...names) {
 export const judgementOf = ({ verdicts = {}, sides = {}, boxes = [], measurements = [] }) =>
   structuredClone({ verdicts, sides, boxes, measurements });
 
-export const workOf = (review) => ({ ...judgementOf(review), findings: review.findings, impression: review.impression });
+export const workOf = (review) => ({
+  ...judgementOf(review),
+  findings: review.findings,
+  impression: review.impression,
+});
 
 export const modelText = ({ report, caption }) => ({
   findings: report?.findings ?? caption ?? "",
