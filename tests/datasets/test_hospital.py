@@ -161,6 +161,12 @@ def test_a_report_that_describes_nothing_denies_nothing(tmp_path):
     assert [case.findings.get("edema") for case in load(tmp_path)[1].values()] == [None, None, False, True, None]
 
 
+def test_a_knee_among_chest_films_gets_no_chest_finding(tmp_path):
+    film(tmp_path / "a.dcm", "A", BodyPartExamined="CHEST"), film(tmp_path / "b.dcm", "B", BodyPartExamined="KNEE")
+    write_csv(tmp_path / "t.csv", [("Accession", "Report"), ("A", "Small effusion."), ("B", "Small effusion.")])
+    assert [case.findings.get("pleural_effusion") for case in load(tmp_path)[1].values()] == [True, None]
+
+
 def test_reports_in_another_language_are_not_labelled(tmp_path):
     film(tmp_path / "a.dcm", "A")
     write_csv(tmp_path / "t.csv", [("Accession", "Report"), ("A", "Kein Pneumothorax.")])

@@ -52,10 +52,15 @@ def label_from_text(collection: Collection, labeller: Labeller, *, are_reports: 
         found = labels[text]
         if not are_reports:
             collection.cases[index] = replace(case, concepts=found.positive_cuis, labelled_from_text=True)
-        elif describes_images(text, found):
+        elif describes_images(text, found) and _may_show(case, labeller.vocabulary.region_cui):
             collection.cases[index] = _with_findings(case, found, labeller)
         collection.concept_names |= {concept.cui: concept.name for concept in found.concepts}
     collection.labelled_from_text = "findings" if are_reports else "concepts"
+
+
+def _may_show(case: Case, region: str | None) -> bool:
+    """Whether the headers allow that the case is of this region. A knee among chest films has another effusion."""
+    return region is None or any(image.acquisition.region in (None, region) for image in case.images)
 
 
 def describes_images(text: str, labels: Labels) -> bool:
