@@ -11,14 +11,13 @@ from wetread.model.anatomy.cropping import area, blanked_outside
 from wetread.model.anatomy.measuring import ratio_on_source
 from wetread.model.anatomy.segmenter import Segmenter
 from wetread.model.anatomy.survey import NOT_UPRIGHT, PARTIAL, Survey, survey
-from wetread.model.classifier import RADIOLOGY, ImageClassifier, chest_view_of, may_be_radiograph
-from wetread.model.part import LoadContext, Part, PartId, PartSettings
+from wetread.model.classifier import ImageClassifier, chest_view_of, may_be_radiograph
+from wetread.model.encoder import Encoder
+from wetread.model.part import Head, LoadContext, Part, PartId, PartSettings
 from wetread.model.predictors.base import Prediction
 from wetread.model.series import Series
 
-# The image classifier has seen only well hung films. It still finds a turned or negative one this much like an X-ray,
-# or else doubts that it is radiology at all. Other images are spared the segmenter.
-_MIN_XRAY, _MAX_RADIOLOGY = 0.1, 0.9
+_MIN_GATE_LOGIT = -3
 _MIN_CHEST = 0.4
 _MAX_FILM_SHARE = 0.8
 """A film that fills less of what the encoders would be shown has its surroundings blanked."""
@@ -30,6 +29,8 @@ class SegmenterSettings(PartSettings, frozen=True, kw_only=True, tag="segmenter"
     size: Annotated[int, Meta(ge=32, le=2048)]
     min_child: Probability
     """A film that is at least this likely to be a child's is taken for one."""
+    gate_encoder: PartId | None = None
+    """The encoder on whose features the `gate` head picks the pictures to segment. Without one, all are segmented."""
     ratio_weights: dict[str, float] = field(default_factory=dict)
     """A finding's score gains its weight times how far a measured ratio lies above `ratio_centre`."""
     ratio_centre: float = 0.5
@@ -41,22 +42,28 @@ class SegmenterSettings(PartSettings, frozen=True, kw_only=True, tag="segmenter"
     def file_names(self) -> tuple[str, ...]:
         return (self.graph_file,)
 
+    def head_sizes(self) -> dict[str, int]:
+        return {"gate": 1} if self.gate_encoder else {}
+
+    def encoder_ids(self) -> tuple[str, ...]:
+        return (self.gate_encoder,) if self.gate_encoder else ()
+
     def load(self, part: Part, context: LoadContext) -> "ChestAnatomy":
-        return ChestAnatomy(self, Segmenter(part.files[self.graph_file], self.size, context.device))
+        gate = (context.encoders[self.gate_encoder], part.heads["gate"]) if self.gate_encoder else None
+        return ChestAnatomy(self, Segmenter(part.files[self.graph_file], self.size, context.device), gate)
 
 
 class ChestAnatomy:
     """A `Hanger` and a `Predictor`."""
 
-    def __init__(self, settings: SegmenterSettings, segmenter: Segmenter) -> None:
-        self.settings, self._segmenter = settings, segmenter
+    def __init__(self, settings: SegmenterSettings, segmenter: Segmenter, gate: tuple[Encoder, Head] | None) -> None:
+        self.settings, self._segmenter, self._gate = settings, segmenter, gate
 
     def hang(self, series: Series, classifier: ImageClassifier) -> Series:
         """Return a chest film hung, with its crop. Pixels change only if the classifier then sees a chest film."""
         scores, image = series.class_scores, series.images[0]
         is_known = chest_view_of(series) is not None
-        is_candidate = is_known or scores[XRAY] >= _MIN_XRAY or scores[RADIOLOGY] < _MAX_RADIOLOGY
-        if not (is_candidate and may_be_radiograph(series.acquisition)):
+        if not (is_known or self._may_be_chest_film(series)):
             return series
         found = survey(image.pixels, self._segmenter, mirrored=image.orientation.is_mirrored)
         if not (found.is_chest or is_known):
@@ -84,6 +91,14 @@ class ChestAnatomy:
         excess = ratio.value - self.settings.ratio_centre
         scores = {name: weight * excess for name, weight in self.settings.ratio_weights.items()}
         return Prediction(scores=scores, measurements=(ratio,))
+
+    def _may_be_chest_film(self, series: Series) -> bool:
+        if not may_be_radiograph(series.acquisition):
+            return False
+        if series.acquisition.modality == XRAY or not self._gate:
+            return True
+        encoder, head = self._gate
+        return bool(head(series.features(encoder))[0, 0] >= _MIN_GATE_LOGIT)
 
     def _surveyed(self, series: Series, found: Survey) -> Series:
         if chest_view_of(series) == "lateral":

@@ -44,6 +44,7 @@ _VALIDATION_BATCHES = 12
 class TrainedSegmenter(NamedTuple):
     graph: bytes
     history: loop.History
+    fitted: Pools
     validation: Pools
 
 
@@ -77,7 +78,7 @@ def train_segmenter(
         history += loop.train(
             Objective(network), _Loader(pools, validation, recipe, this_round.seed), recipe, this_round
         )
-    return TrainedSegmenter(_exported(network, recipe.size), history, validation)
+    return TrainedSegmenter(_exported(network, recipe.size), history, fitted, validation)
 
 
 class _Loader:
