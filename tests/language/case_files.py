@@ -34,7 +34,7 @@ class Mistake(NamedTuple):
 def read_cases(path):
     lines = [line for line in Path(path).read_text(encoding="utf-8").splitlines() if " => " in line]
     parts = (line.rsplit(" => ", 1) for line in lines)
-    return [Case(text.replace("\\n", "\n"), labels.split()) for text, labels in parts]
+    return [Case(text.replace("\\n", "\n").replace("\\t", "\t"), labels.split()) for text, labels in parts]
 
 
 def mistakes(case, labels):

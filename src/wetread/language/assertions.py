@@ -1,19 +1,21 @@
 """What one sentence says of each finding that it names."""
 
-import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from wetread.domain.labels import TextState
-from wetread.language.clauses import split_clauses
+from wetread.language import kinds as k
+from wetread.language.cues import Cue, Effect
 from wetread.language.descriptions import described
 from wetread.language.lexicon import Lexicon, Term
-from wetread.language.qualifiers import Qualifiers, qualify
-from wetread.language.scope import Cue, Scopes
+from wetread.language.qualifiers import Qualifiers, Words, qualify
+from wetread.language.ratios import read_ratio
+from wetread.language.scope import governing_cues
 
-_NAMING_KINDS = ("phrases", "implied_by", "suggested_by")
-_STATE_OF_EFFECT: dict[str, TextState | None] = {
+_STATE_OF_EFFECT: dict[Effect, TextState | None] = {
     "doubt": "uncertain",
     "not_excluded": "uncertain",
     "denial": "absent",
@@ -21,21 +23,21 @@ _STATE_OF_EFFECT: dict[str, TextState | None] = {
     "aside": None,
     "past": None,
 }
-_EXPLAINS = frozenset({"links", "causes", "doubts_after"})
-_MAX_LABEL_WORDS = 8
-_RATIO = re.compile(
-    r"(?:\D+ ){0,4}?(?P<above>\d+(?:\.\d+)?)(?: ?cm)?(?: [/:] (?P<below>\d+(?:\.\d+)?)| , (?P<decimals>\d\d))?"
-)
+_NAMING_LISTS = frozenset({"phrases", "implied_by", "suggested_by"})
+_EXPLAINS = k.LINK | k.CAUSE | k.DOUBTS_AFTER
+_SHARES_PLACE = ([], ["or"], ["/"], ["and"], ["and", "/", "or"], ["vs"], ["versus"])
+_MAX_FIELD_NAME_WORDS = 8
+_NEARBY_TERMS = 12
 _UNQUALIFIED = Qualifiers()
 
 
-class Assertion(NamedTuple):
-    """One finding, as one sentence gives it. Positions count words."""
+class Assertion(Struct, frozen=True, gc=False):
+    """One finding, as one sentence gives it."""
 
     finding: str
     state: TextState
-    words: tuple[int, int]
-    cue: tuple[int, int] | None
+    words: Words
+    cue: Words | None = None
     qualifiers: Qualifiers = _UNQUALIFIED
 
 
@@ -49,17 +51,17 @@ class SentenceReader:
     """
 
     def __init__(self, keys: Sequence[str], lexicon: Lexicon) -> None:
-        self._keys, self._lexicon = keys, lexicon
+        self._keys, self._lexicon, self._vocabulary = keys, lexicon, lexicon.vocabulary
+        self._cues: list[Cue | None] = []
         self.terms = lexicon.terms(keys)
-        self.kinds = frozenset().union(*[term.kinds for term in self.terms])
+        self.kinds = 0
+        """The kinds of all its terms."""
+        for term in self.terms:
+            self.kinds |= term.kinds
 
-    @cached_property
-    def _cues(self) -> list[Cue | None]:
-        return Scopes(self._keys, split_clauses(self._keys, self.terms)).cues
-
-    def state_of(self, start: int) -> TextState:
+    def state_of(self, index: int) -> TextState:
         """Return what the sentence says of any word, such as a concept's first. What is set aside is uncertain."""
-        cue = self._cues[start]
+        cue = self._cue_of(index)
         if cue is None or cue.effect == "past":
             return "present"
         return _STATE_OF_EFFECT[cue.effect] or "uncertain"
@@ -67,74 +69,84 @@ class SentenceReader:
     def assertions(self) -> list[Assertion]:
         """Return the sentence's findings, with their states and qualifiers."""
         found: list[Assertion] = []
-        if "subjects" in self.kinds:
+        if self.kinds & k.SUBJECT and self.kinds & (k.ABNORMAL | k.HEALTHY | k.NORMAL):
             found += self._described()
-        if "measurement" in self.kinds:
+        if self.kinds & k.MEASUREMENT:
             found += self._measured()
-        if "finding" in self.kinds or "denials" in self.kinds:
+        if self.kinds & (k.FINDING | k.DENIAL_PHRASE):
             found += self._named()
-        if not found:
-            return found
-        if ":" in self._keys:
-            found = self._without_field_names(found)
-        found = self._qualified(found)
-        if "general" in self.kinds:  # A remark such as "the guidelines apply to nodules" is about no one's film.
-            found = [said for said in found if said.state == "absent" or self._is_particular(said)]
+        if found and ":" in self._keys:
+            found = self._with_field_value(found)
+        if self.kinds & (k.SIDE | k.ZONE) or any(said.state != "absent" for said in found):
+            found = self._qualified(found)
+        if self.kinds & k.GENERAL:
+            found = [said for said in found if said.state == "absent" or self._is_this_patients(said)]
         return found
 
-    def _assertion(self, finding: str, words: tuple[int, int], focus: int, *, is_sign: bool) -> Iterator[Assertion]:
-        """Yield a finding in the state of the word at `focus`, unless that word is set aside."""
-        cue = self._cues[focus]
-        if cue and cue.effect == "past" and not self._is_over(finding, words, cue):
-            cue = None
-        if is_sign and self._is_explained(words):
-            return
-        if cue is None:
-            yield Assertion(finding, "uncertain" if is_sign else "present", words, None)
-        elif state := _STATE_OF_EFFECT[cue.effect]:
-            qualifiers = (
-                Qualifiers(change="resolved", change_words=cue[1:]) if cue.effect == "resolved" else _UNQUALIFIED
-            )
-            yield Assertion(finding, state, words, cue[1:], qualifiers)
+    def _cue_of(self, index: int) -> Cue | None:
+        if not self._cues:  # Many sentences never need them.
+            self._cues = governing_cues(self._keys, self.terms, self.kinds)
+        return self._cues[index]
 
-    def _is_explained(self, words: tuple[int, int]) -> bool:
+    def _assertion(self, finding: str, words: Words, focus: int, *, is_sign: bool = False) -> Assertion | None:
+        """Return a finding in the state of the word at `focus`, or None if that word is set aside."""
+        cue = self._cue_of(focus)
+        if is_sign and (cue is None or cue.effect == "doubt") and self._is_explained(words):
+            return None
+        if cue is None or (cue.effect == "past" and not self._is_over(finding, words, cue)):
+            return Assertion(finding, "uncertain" if is_sign else "present", words)
+        state, cue_words = _STATE_OF_EFFECT[cue.effect], (cue.start, cue.end)
+        if cue.effect == "resolved":
+            return Assertion(finding, "absent", words, cue_words, Qualifiers(change="resolved", change_words=cue_words))
+        return Assertion(finding, state, words, cue_words) if state else None
+
+    def _is_explained(self, words: Words) -> bool:
         """Whether the sentence gives its own cause for a sign, or calls it long-standing."""
-        later = [term.kinds for term in self.terms if term.start >= words[1]]
-        link = next((index for index, kinds in enumerate(later) if not _EXPLAINS.isdisjoint(kinds)), len(later))
-        return "chronic" in self._keys[: words[1]] or any(
-            "finding" in kinds or "nouns" in kinds for kinds in later[link:]
-        )
+        has_link = False
+        for term in self._terms_from(words[1]):
+            has_link = has_link or bool(term.kinds & _EXPLAINS)
+            if has_link and term.kinds & (k.FINDING | k.NOUN):
+                return True
+        return "chronic" in self._keys[max(words[0] - 3, 0) : words[1]]
 
-    def _is_over(self, finding: str, words: tuple[int, int], cue: Cue) -> bool:
+    def _is_over(self, finding: str, words: Words, cue: Cue) -> bool:
         """Whether a finding of the past is gone by now. An old fracture still shows, and an old infection does not."""
         is_same = not {"same", "this", "similar"}.isdisjoint(self._keys[cue.end : words[0]])
-        return self._lexicon.vocabulary[finding].transient and not is_same
+        return self._vocabulary[finding].transient and not is_same
+
+    def _terms_from(self, start: int) -> Sequence[Term]:
+        index = bisect_left(self.terms, start, key=lambda term: term.start)
+        return self.terms[index : index + _NEARBY_TERMS]
 
     def _named(self) -> Iterator[Assertion]:
         for index, term in enumerate(self.terms):
-            if "finding" not in term.kinds and "denials" not in term.kinds:
+            if not term.kinds & (k.FINDING | k.DENIAL_PHRASE):
                 continue
             words = term.start, term.end
+            is_elsewhere = self.kinds & k.OTHER_SITE and self._is_elsewhere(index)
             for kind, name, _ in term.roles:
                 if kind == "denials":
                     yield Assertion(name, "absent", words, words)
-                elif kind in _NAMING_KINDS and not self._is_elsewhere(name, index):
-                    yield from self._assertion(name, words, term.start, is_sign=kind == "suggested_by")
+                elif kind not in _NAMING_LISTS or (is_elsewhere and self._vocabulary[name].ambiguous):
+                    continue
+                elif said := self._assertion(name, words, term.start, is_sign=kind == "suggested_by"):
+                    yield said
 
-    def _is_elsewhere(self, finding: str, index: int) -> bool:
-        """Whether the word is about another organ, as in "thyroid nodule" and "edema of the legs"."""
-        if "other_sites" not in self.kinds or not self._lexicon.vocabulary[finding].ambiguous:
-            return False
+    def _is_elsewhere(self, index: int) -> bool:
+        """Whether a word is about another organ: "thyroid nodule", "edema of the legs", "the bowel is collapsed"."""
         term = self.terms[index]
-        if index and "other_sites" in self.terms[index - 1].kinds and term.start - self.terms[index - 1].end <= 1:
-            return True
+        for other in reversed(self.terms[max(index - 2, 0) : index]):
+            if other.kinds & k.OTHER_SITE and term.start - other.end <= 1:
+                return True
+            if not other.kinds & k.VERB:
+                break
         is_tied = False
-        for other in self.terms[index + 1 : index + 8]:
-            if "other_sites" in other.kinds:
+        for other in self.terms[index + 1 : index + _NEARBY_TERMS]:
+            if other.kinds & k.OTHER_SITE:
                 return is_tied
             if self._keys[other.start] in ("of", "in", "within", "involving"):
                 is_tied = True
-            elif {"definite", "qualifier", "verbs", "reporting", "nouns"}.isdisjoint(other.kinds):
+            elif not other.kinds & (k.DEFINITE | k.QUALIFIER | k.VERB | k.REPORTING | k.NOUN):
                 break
         return False
 
@@ -143,117 +155,79 @@ class SentenceReader:
             words = min(subject.start, adjective.start), max(subject.end, adjective.end)
             if not is_normal:
                 is_sign = self._lexicon.descriptions[role.rule][1].uncertain
-                # "Enlargement of the heart" is governed at its first word, and "the heart is not enlarged" at its last.
-                yield from self._assertion(role.value, words, adjective.start, is_sign=is_sign)
-            elif (cue := self._cues[adjective.start]) is None or cue.effect == "doubt":
+                if said := self._assertion(role.value, words, adjective.start, is_sign=is_sign):
+                    yield said
+            elif (cue := self._cue_of(adjective.start)) is None or cue.effect == "doubt":
                 yield Assertion(role.value, "absent", words, (adjective.start, adjective.end))
 
     def _measured(self) -> Iterator[Assertion]:
-        """Yield the finding that a ratio shows or rules out, whether it is written as 0.56, 56% or 17/30."""
+        """Yield the finding that a ratio shows or rules out. One between the two limits says nothing."""
         for term in self.terms:
-            for role in term.roles:
-                if role.kind != "measurement":
+            for kind, name, _ in term.roles:
+                if kind != "measurement" or not (ratio := read_ratio(self._keys[term.end : term.end + 9])):
                     continue
-                measure = self._lexicon.vocabulary.measurements[role.value]
-                after = self._keys[term.end : term.end + 9]
-                match = _RATIO.match(" ".join(after))
-                if not match or not measure.finding or measure.normal_up_to is None:
-                    continue
-                value = float(
-                    f"{match['above']}.{match['decimals']}"
-                    if match["above"] == "0" and match["decimals"]
-                    else match["above"]
-                )
-                value /= float(match["below"] or 0) or (100 if value > 1 >= measure.normal_up_to else 1)
-                lead = set(match[0].split())
-                value += 0.01 * (
-                    bool(lead & {">", "over", "above", "greater", "more", "exceed"})
-                    - bool(lead & {"<", "under", "below", "less"})
-                )
-                words = term.start, term.end + len(match[0].split())
-                if measure.is_normal(value):
-                    yield Assertion(measure.finding, "absent", words, None)
-                elif measure.abnormal_from is None or measure.is_abnormal(value):
-                    yield from self._assertion(measure.finding, words, term.start, is_sign=False)
+                measure, (value, length) = self._vocabulary.measurements[name], ratio
+                if measure.finding and (measure.is_normal(value) or measure.is_abnormal(value)):
+                    state: TextState = "absent" if measure.is_normal(value) else "present"
+                    yield Assertion(measure.finding, state, (term.start, term.end + length))
 
-    def _without_field_names(self, found: list[Assertion]) -> list[Assertion]:
-        """In a template's "Effusion: ...", the name of the field asserts nothing: its value does."""
+    def _with_field_value(self, found: list[Assertion]) -> list[Assertion]:
+        """In a template's "Effusion: ...", the name of the field asserts nothing until its value does."""
         colon = self._keys.index(":")
-        label = [term for term in self.terms if term.end <= colon]
+        is_statement = k.VERB | k.SEVERITY | k.CHANGE | k.DENIES_AFTER | k.DOUBTS_AFTER | k.DOUBTS_LIST
+        if colon > _MAX_FIELD_NAME_WORDS or any(
+            term.start < colon and term.kinds & is_statement for term in self.terms
+        ):
+            return found
+        named = [said for said in found if said.words[1] <= colon and (said.cue is None or said.cue[1] <= colon)]
+        rest = [said for said in found if said not in named]
+        names = {said.finding for said in named}
         value = [term for term in self.terms if term.start > colon]
-        if colon > _MAX_LABEL_WORDS or any(
-            not {"verbs", "severity", "change", "denies_after", "doubts_after"}.isdisjoint(term.kinds) for term in label
-        ):
+        if colon + 1 == len(self._keys) or any(self._answers(said, names) for said in rest):
+            return rest
+        answer = next((term for term in value if not term.kinds & (k.SIDE | k.JOIN | k.IDLE | k.AFFIRMS)), None)
+        if answer is None or any(term.kinds & (k.ASPECT | k.CHANGE) or self._keys[term.start] == ";" for term in value):
             return found
-        in_label = [said for said in found if said.words[1] <= colon and said.cue is None and said.state != "absent"]
-        if not in_label:
-            return found
-        rest = [said for said in found if said not in in_label]
-        names = {said.finding for said in in_label}
-        vocabulary = self._lexicon.vocabulary
-        if not {":", ";"}.issuperset(self._keys[colon:]) and not any(
-            said.finding in names
-            or (said.state == "absent" and not names.isdisjoint(vocabulary.ancestors(said.finding)))
-            for said in rest
-        ):
-            answer = next((term for term in value if {"side", "joins", "idle", "verbs"}.isdisjoint(term.kinds)), None)
-            if answer is None or {"normal", "all_clear"}.isdisjoint(answer.kinds):
-                return found
-            rest += [said._replace(state="absent", cue=(answer.start, answer.end)) for said in in_label]
-        return rest
+        says_no = self._keys[answer.start] in ("no", "none", "nil", "negative") and not rest
+        if says_no or answer.kinds & (k.NORMAL | k.ALL_CLEAR):
+            return rest + [replace(said, state="absent", cue=(answer.start, answer.end)) for said in named]
+        return found
+
+    def _answers(self, said: Assertion, names: set[str]) -> bool:
+        """Whether an assertion in a field's value is about what the field is named for."""
+        is_narrower = said.state == "absent" and not names.isdisjoint(self._vocabulary.ancestors(said.finding))
+        return said.words[0] > self._keys.index(":") and (said.finding in names or is_narrower)
 
     def _qualified(self, found: list[Assertion]) -> list[Assertion]:
-        if "qualifier" not in self.kinds and all(said.state == "absent" for said in found):
-            return found
-        own = qualify(self._keys, self.terms, [said.words for said in found], self._lexicon)
+        own = qualify(self._keys, self.terms, [said.words for said in found], self._lexicon) if found else {}
         qualified: list[Assertion] = []
         previous = None
         for said in sorted(found, key=lambda said: said.words):
-            given, entry = own[said.words], self._lexicon.vocabulary[said.finding]
+            given, entry = own[said.words], self._vocabulary[said.finding]
             if said.state == "absent":
-                given = said.qualifiers._replace(side=given.side, zone=given.zone)
+                given = replace(said.qualifiers, side=given.side, zone=given.zone)
             elif entry.side and previous and not given.side and not given.zone and self._shares_place(previous, said):
-                given = given._replace(
-                    side=previous.qualifiers.side, zone=previous.qualifiers.zone if entry.zone else None
-                )
-            if (
-                entry.kind_phrases
-            ):  # A device's measurements are distances, and its "upper" and "small" are not a disease's.
-                given = given._replace(size_mm=None, zone=None, severity=None)
+                place = previous.qualifiers
+                given = replace(given, side=place.side, zone=place.zone if entry.zone else None)
+            if entry.kind_phrases:  # What is measured of a device is a distance, and its "small" is no severity.
+                given = replace(given, size_mm=None, zone=None, severity=None)
             elif given.kinds:
-                given = given._replace(kinds=())
-            qualified.append(said._replace(qualifiers=given))
+                given = replace(given, kinds=())
+            qualified.append(replace(said, qualifiers=given))
             if said.state != "absent" and entry.side:
                 previous = qualified[-1]
         return qualified
 
     def _shares_place(self, previous: Assertion, said: Assertion) -> bool:
         """Whether a finding is where the one before it is: "left basal opacity, likely atelectasis or pneumonia"."""
-        between = [term for term in self.terms if previous.words[1] <= term.start < said.words[0]]
-        if any("links" in term.kinds or "doubts_after" in term.kinds for term in between):
+        between = [term for term in self._terms_from(previous.words[1]) if term.start < said.words[0]]
+        if any(term.kinds & (k.LINK | k.DOUBTS_AFTER) for term in between):
             return not any(self._keys[term.start] in (";", "and", "with") for term in between)
-        return self._keys[previous.words[1] : said.words[0]] in (
-            ["or"],
-            ["/"],
-            ["and"],
-            ["and", "/", "or"],
-            ["vs"],
-            ["versus"],
-            [],
-        )
+        return self._keys[previous.words[1] : said.words[0]] in _SHARES_PLACE
 
-    def _is_particular(self, said: Assertion) -> bool:
-        before = self._keys[max(said.words[0] - 3, 0) : said.words[0]]
-        given = said.qualifiers
-        return (
-            bool(given.side or given.zone or given.change)
-            or not {"the", "this", "is", "are"}.isdisjoint(before)
-            or (
-                given.size_mm is not None
-                and said.words[0] < self._first("general").start
-                and not {"<", ">", "than", "under", "over"} & set(self._keys)
-            )
-        )
-
-    def _first(self, kind: str) -> Term:
-        return next(term for term in self.terms if kind in term.kinds)
+    def _is_this_patients(self, said: Assertion) -> bool:
+        """Whether a finding in a general remark, such as "the guidelines apply to nodules", is on this image."""
+        given, start = said.qualifiers, said.words[0]
+        is_measured = given.size_mm is not None and {"<", ">", "than", "under", "over"}.isdisjoint(self._keys)
+        is_introduced = not {"the", "this", "is", "are"}.isdisjoint(self._keys[max(start - 3, 0) : start])
+        return bool(given.side or given.zone or given.change) or is_measured or is_introduced

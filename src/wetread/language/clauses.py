@@ -4,38 +4,37 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wetread.language import kinds as k
 from wetread.language.lexicon import Term
 
-DENIES_AFTER = frozenset({"denies_after", "denies_either"})
-LOOKS_AHEAD = DENIES_AFTER | {"doubts_after", "doubts_either", "sets_aside", "excludes", "unable", "resolves"}
-LOOKS_BACK = frozenset({"denies_before", "doubts_before", "sets_aside_before", "excluded", "past_before"})
-LEADS_ON = frozenset({"verbs", "links", "idle", "affirms", "reporting"})
-"""What may stand between a cue and the thing that it is about: "does not *clearly appear to show* a fracture"."""
-
-_IDLE = frozenset({"idle"})
-_SPLITS = frozenset({"joins", "breaks", "affirms", "alternatives"})
-_LIST_JOINTS = frozenset({",", "and", "or", "/", "+/-"})
-_PREDICATES = LOOKS_BACK | {"verbs", "states", "normal"}
-_STARTS_STATEMENT = frozenset({"verbs", "sets_aside", "future", "definite", "openers", "denies_after", "partly"})
-_DESCRIBES = frozenset({"side", "zone", "severity", "change", "states"})
+LIST_JOINTS = frozenset({",", "and", "or", "/", "+/-"})
+_SPLITS = k.JOIN | k.BREAK | k.AFFIRMS | k.ALTERNATIVE
+_KEEPS_CUE_WAITING = k.LEADS_ON | k.EVIDENCE | k.PREPOSITION | k.DEFINITE
+_PREDICATE = k.LOOKS_BACK | k.VERB | k.STATE | k.NORMAL
+_STARTS_STATEMENT = k.VERB | k.SETS_ASIDE | k.FUTURE | k.DEFINITE | k.OPENER | k.DENIES_AFTER | k.PARTLY
 _MAX_TERMS_PER_CLAUSE = 80  # Keeps text without full stops from taking quadratic time.
+_MAX_LIST_ITEMS = 12
 
 
-@dataclass(slots=True)
-class Item:
+class Item(Struct):
     """The words between two commas, conjunctions or other joints. Positions count words."""
 
     joint: str
     """The key of the word before it; "or" for any word that offers an alternative."""
     start: int
-    end: int = 0
-    terms: list[Term] = field(default_factory=list)
-    kinds: set[str] = field(default_factory=set)
+    end: int
+    terms: list[Term]
+    kinds: int = 0
+    """The kinds of all its terms."""
 
-    def opens_with(self, kinds: frozenset[str]) -> bool:
-        return bool(self.terms) and self.terms[0].start == self.start and not kinds.isdisjoint(self.terms[0].kinds)
+    @property
+    def opening(self) -> int:
+        """The kinds of its first word."""
+        return self.terms[0].kinds if self.terms and self.terms[0].start == self.start else 0
 
 
 Clause = list[Item]
@@ -50,7 +49,7 @@ def split_clauses(keys: Sequence[str], terms: Sequence[Term]) -> list[Clause]:
 
 
 def _without_remarks(keys: Sequence[str], terms: Sequence[Term]) -> tuple[list[Term], list[Clause]]:
-    """Set apart what is in brackets, unless it is just a verdict on the words before: "fracture (healed)"."""
+    """Set apart what is in brackets, unless it is just a verdict on the words before: "fracture (resolved)"."""
     outside: list[Term] = []
     remarks: list[Clause] = []
     opened_at = None
@@ -62,114 +61,112 @@ def _without_remarks(keys: Sequence[str], terms: Sequence[Term]) -> tuple[list[T
             continue
         bracket, *inside = outside[opened_at:]
         del outside[opened_at:]
-        is_verdict = sum(word.end - word.start for word in inside) == term.start - bracket.end and len(inside) <= 2
-        if is_verdict:
-            outside += [bracket._replace(kinds=_IDLE), *inside, term._replace(kinds=_IDLE)]
+        opened_at = None
+        if len(inside) <= 2 and sum(word.end - word.start for word in inside) == term.start - bracket.end:
+            outside += [replace(bracket, kinds=k.IDLE), *inside, replace(term, kinds=k.IDLE)]
         else:
             items = _items(keys, inside, bracket.end, term.start)
             items[0].joint = "("
             remarks += _clauses(keys, items)
-        opened_at = None
     return outside, remarks
 
 
 def _items(keys: Sequence[str], terms: Sequence[Term], start: int, end: int) -> list[Item]:
-    item = Item("", start)
+    item = Item("", start, end, [])
     items = [item]
-    after_cue = -1  # The position at which a cue still waits for what it is about.
+    waiting_at = -1  # A cue that has not yet met its object is not cut off: "no evidence of:", "does not show".
     for term in terms:
         kinds, joint = term.kinds, keys[term.start]
-        is_awaited = term.start == after_cue and joint not in _LIST_JOINTS and joint != ";"
-        if (_SPLITS.isdisjoint(kinds) or is_awaited) and len(item.terms) < _MAX_TERMS_PER_CLAUSE:
+        is_awaited = term.start == waiting_at and joint not in LIST_JOINTS and joint != ";"
+        if (is_awaited or not kinds & _SPLITS) and len(item.terms) < _MAX_TERMS_PER_CLAUSE:
             item.terms.append(term)
             item.kinds |= kinds
-            if not LOOKS_AHEAD.isdisjoint(kinds) or (is_awaited and _continues_cue(term)):
-                after_cue = term.end
+            if kinds & k.LOOKS_AHEAD or (is_awaited and kinds & _KEEPS_CUE_WAITING):
+                waiting_at = term.end
             continue
-        if "alternatives" in kinds:
+        if kinds & k.ALTERNATIVE:
             joint = "or"
-        elif "affirms" in kinds:
+        elif kinds & k.AFFIRMS:
             joint = "affirms"
-        if item.start == term.start and item.joint in _LIST_JOINTS and (joint in _LIST_JOINTS or item.joint == ","):
+        if item.start == term.start and item.joint in LIST_JOINTS and (joint in LIST_JOINTS or item.joint == ","):
             item.joint, item.start = joint, term.end  # ", or" and "and/or" are one joint.
         else:
             item.end = term.start
-            item = Item(joint, term.end)
+            item = Item(joint, term.end, end, [])
             items.append(item)
-    item.end = end
     return items
 
 
-def _continues_cue(term: Term) -> bool:
-    return not (LEADS_ON.isdisjoint(term.kinds) and {"evidence", "prepositions", "definite"}.isdisjoint(term.kinds))
-
-
 def _clauses(keys: Sequence[str], items: Sequence[Item]) -> list[Clause]:
-    clause = [items[0]]
-    clauses, kinds, size = [clause], set(items[0].kinds), len(items[0].terms)
-    for index in range(1, len(items)):
-        item = items[index]
-        if item.joint not in _LIST_JOINTS or size > _MAX_TERMS_PER_CLAUSE or _is_new(keys, items, index, kinds):
-            clause, kinds, size = [], set(), 0
-            clauses.append(clause)
-        clause.append(item)
+    clauses: list[Clause] = []
+    kinds = size = 0
+    for index, item in enumerate(items):
+        if (
+            not index
+            or item.joint not in LIST_JOINTS
+            or size > _MAX_TERMS_PER_CLAUSE
+            or _is_new(keys, items, index, kinds)
+        ):
+            clauses.append([])
+            kinds = size = 0
+        clauses[-1].append(item)
         kinds |= item.kinds
         size += len(item.terms) + 1
     return clauses
 
 
-def _is_new(keys: Sequence[str], items: Sequence[Item], index: int, kinds_so_far: set[str]) -> bool:
-    """Whether the item after a comma or "and" starts a statement, instead of continuing a list."""
-    item, previous = items[index], items[index - 1]
-    if item.joint not in (",", "and"):
-        return item.joint == "or" and "verbs" in kinds_so_far and item.opens_with(frozenset({"future"}))
-    if _is_adjective(keys, previous):  # "Left and right", "new, small or subtle".
+def _is_new(keys: Sequence[str], items: Sequence[Item], index: int, earlier: int) -> bool:
+    """Whether an item starts a statement, instead of continuing the list whose kinds are `earlier`."""
+    item = items[index]
+    if item.joint not in (",", "and") or _ends_in_adjective(items[index - 1]):
         return False
-    is_denied = not DENIES_AFTER.isdisjoint(kinds_so_far)
-    has_predicate = not _PREDICATES.isdisjoint(item.kinds)
-    if item.opens_with(_STARTS_STATEMENT) and (is_denied or has_predicate or "finding" in kinds_so_far):
-        is_plain_list = not is_denied and item.joint == "and" and _PREDICATES.isdisjoint(kinds_so_far)
-        # "The effusion and the edema have resolved."
-        return not (is_plain_list and item.opens_with(frozenset({"definite"})) and not _is_singular(keys, item))
-    if _ends_in_or(items, index):
-        return is_denied and item.opens_with(frozenset({"side"})) and "zone" in item.kinds
-    if has_predicate and not _PREDICATES.isdisjoint(kinds_so_far):
+    is_denied, has_predicate, opening = earlier & k.DENIES, item.kinds & _PREDICATE, item.opening
+    if opening & _STARTS_STATEMENT and (is_denied or has_predicate or earlier & k.FINDING):
+        # In "the effusion and the edema have resolved", "the" starts only the second half of a subject.
+        in_subject = item.joint == "and" and opening & k.DEFINITE and not is_denied and not earlier & _PREDICATE
+        return not in_subject or _has_singular_verb(keys, item)
+    if item.joint == "," and opening & k.LINK and keys[item.start] in ("consistent", "compatible", "in", "c"):
+        return bool(is_denied)  # "No lung markings, consistent with ..."
+    if _list_ends_in_or(items, index):
+        return bool(is_denied and opening & k.SIDE and item.kinds & k.ZONE)
+    if has_predicate and earlier & _PREDICATE:
         return True
-    if "subjects" in item.kinds and "finding" not in item.kinds and not kinds_so_far.isdisjoint(LOOKS_AHEAD):
-        return True
+    if not earlier & k.LOOKS_AHEAD:
+        return item.joint == "and" and _has_singular_verb(keys, item)
+    if item.kinds & k.SUBJECT and not item.kinds & k.FINDING:
+        return not opening & k.ABNORMAL or not is_denied  # "No effusion, heart enlarged."
     if is_denied:
-        return _is_described(keys, item) or not (LOOKS_BACK | LOOKS_AHEAD).isdisjoint(item.kinds)
-    if kinds_so_far.isdisjoint(LOOKS_AHEAD):
-        return item.joint == "and" and _is_singular(keys, item)
+        return _is_described(keys, item) or bool(item.kinds & (k.LOOKS_BACK | k.LOOKS_AHEAD))
     # After a doubt or a question, "and" goes on with the list more readily than a comma does.
-    return has_predicate or (item.joint == "," and _is_described(keys, item))
+    return bool(has_predicate) or (item.joint == "," and _is_described(keys, item))
 
 
-def _is_adjective(keys: Sequence[str], item: Item) -> bool:
-    """Whether an item ends in a word that still waits for its noun."""
-    if not item.terms or "finding" in item.kinds or "subjects" in item.kinds:
+def _ends_in_adjective(item: Item) -> bool:
+    """Whether an item's last word still waits for its noun, as in "left and right"."""
+    if not item.terms or item.kinds & (k.FINDING | k.SUBJECT):
         return False
     last = item.terms[-1]
-    return last.end == item.end and "qualifier" in last.kinds and {"aspects", "states"}.isdisjoint(last.kinds)
+    return last.end == item.end and bool(last.kinds & k.QUALIFIER) and not last.kinds & (k.ASPECT | k.STATE)
 
 
-def _is_singular(keys: Sequence[str], item: Item) -> bool:
-    return not {"is", "was", "has"}.isdisjoint(keys[item.start : item.end])
+def _has_singular_verb(keys: Sequence[str], item: Item) -> bool:
+    return any(term.kinds & k.VERB and keys[term.start] in ("is", "was", "has") for term in item.terms)
 
 
 def _is_described(keys: Sequence[str], item: Item) -> bool:
     """Whether an item has a side, size or state of its own, as the items of a denied list seldom do."""
     words = keys[item.start : item.end]
-    if words[:1] in (["large"], ["new"]) and "side" not in item.kinds:
+    if words[:1] in (["large"], ["new"]) and not item.kinds & k.SIDE:
         return False
-    return not _DESCRIBES.isdisjoint(item.kinds) or any(word[0].isdigit() for word in words)
+    return bool(item.kinds & (k.QUALIFIER | k.STATE)) or any(word[0].isdigit() for word in words)
 
 
-def _ends_in_or(items: Sequence[Item], index: int) -> bool:
+def _list_ends_in_or(items: Sequence[Item], index: int) -> bool:
     """Whether the list goes on from this item to an "or", before any verb or cue."""
-    for item, following in zip(items[index : index + 12], items[index + 1 : index + 13], strict=False):
-        if following.joint not in _LIST_JOINTS or not (_PREDICATES | LOOKS_AHEAD).isdisjoint(item.kinds):
+    for position in range(index + 1, min(index + _MAX_LIST_ITEMS, len(items))):
+        joint = items[position].joint
+        if joint not in LIST_JOINTS or items[position - 1].kinds & (_PREDICATE | k.LOOKS_AHEAD):
             return False
-        if following.joint == "or":
+        if joint == "or":
             return True
     return False

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -55,33 +55,49 @@ def _outright_index() -> PhraseIndex[tuple[str, ...]]:
     return index
 
 
+def _word_features(key: str) -> tuple[str, ...]:
+    return (key, key[:_STEM_LENGTH] + "*") if len(key) > 3 else (key,)
+
+
 def facet_features(keys: Sequence[str]) -> list[str]:
+    """Return a sentence's words, stems and pairs of words, and the modalities and views that it names outright."""
     return [
-        *keys,
+        *(feature for key in keys for feature in _word_features(key)),
         *map(" ".join, pairwise(keys)),
-        *(key[:_STEM_LENGTH] + "*" for key in keys if len(key) > 3),
         *("#" + " ".join(cuis) for *_, named in _outright_index().find(keys) for cuis in named),
     ]
 
 
 def feature_weight(words: int) -> float:
-    """Each word of a long caption says less than one of a short caption."""
+    """Return the weight of each feature. A word of a long caption says less than one of a short caption."""
     return 2.5 / math.sqrt(words + 1)
 
 
 class FacetModel:
+    """A linear classifier of modality, region and view."""
+
     def __init__(self) -> None:
         with safetensors.safe_open(DATA / "facets.safetensors", "numpy") as file:
             self._weight, self._bias = file.get_tensor("weight").astype(np.float32), file.get_tensor("bias")
             self._rows = {feature: row for row, feature in enumerate(json.loads(file.metadata()["features"]))}
             self._labels: dict[str, list[str]] = json.loads(file.metadata()["labels"])
         self._outright = {self._rows[f"#{' '.join(cuis)}"]: cuis for cuis in _OUTRIGHT}
+        self._pair_rows = {tuple(feature.split(" ")): row for feature, row in self._rows.items() if " " in feature}
+        self._word_rows = lru_cache(maxsize=2**16)(self._rows_of_word)
 
     def rows(self, keys: Sequence[str]) -> set[int]:
-        return {row for row in map(self._rows.get, facet_features(keys)) if row is not None}
+        """Return the weight rows of `facet_features(keys)`, without building the strings."""
+        rows = {row for row in map(self._pair_rows.get, pairwise(keys)) if row is not None}
+        rows.update(*map(self._word_rows, keys))
+        for _, _, named in _outright_index().find(keys):
+            rows.update(self._rows["#" + " ".join(cuis)] for cuis in named)
+        return rows
+
+    def _rows_of_word(self, key: str) -> tuple[int, ...]:
+        return tuple(self._rows[feature] for feature in _word_features(key) if feature in self._rows)
 
     def infer(self, rows: set[int], words: int) -> dict[str, float]:
-        """Probabilities by CUI, the modality first. As in ROCOv2, only a radiograph gets a region and a view."""
+        """Return probabilities by CUI, modality first. As in ROCOv2, only a radiograph gets a region and a view."""
         if not rows:
             return {}
         sums = np.add.reduce(self._weight.take(np.fromiter(rows, np.intp, len(rows)), axis=0))

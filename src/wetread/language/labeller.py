@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wetread.domain.concepts import XRAY, facet_value, is_facet
 from wetread.domain.labels import Labels, LinkedConcept, Mention, Span
+from wetread.language import kinds
 from wetread.language.assertions import Assertion, SentenceReader
 from wetread.language.facets import FacetModel
 from wetread.language.findings import settle
-from wetread.language.lexicon import Lexicon
+from wetread.language.lexicon import Lexicon, Role
 from wetread.language.linking import Linker
 from wetread.language.sections import REPORTING_SECTIONS, split_sections
 from wetread.language.shorthand import Tokens, tokenise
@@ -22,7 +24,7 @@ from wetread.vocabulary import Vocabulary
 Found = TypeVar("Found", Mention, LinkedConcept)
 
 
-class _Sentence(NamedTuple):
+class _Sentence(Struct, gc=False):
     """What was found in one sentence. Spans count from its start."""
 
     mentions: list[Mention]
@@ -74,7 +76,8 @@ class Labeller:
                 if section.name != "technique":  # It only tells the modality and the view.
                     found += _moved(sentence.mentions, start)
                     concepts += _moved(sentence.concepts, start)
-                    comparisons += [(first + start, last + start) for first, last in sentence.comparisons]
+                    for first, last in sentence.comparisons:
+                        comparisons.append((first + start, last + start))
             if section.name == "addendum":
                 addenda.append(found)
             else:
@@ -146,7 +149,7 @@ class Labeller:
             comparisons=[tokens.span(*found) for found in self._comparisons(tokens.keys, assertions)],
             facet_rows=self._facets.rows(keys),
             words=len(keys),
-            is_recognised=bool(assertions) or not reader.kinds.isdisjoint(("finding", "normal", "all_clear")),
+            is_recognised=bool(assertions) or bool(reader.kinds & (kinds.FINDING | kinds.NORMAL | kinds.ALL_CLEAR)),
         )
 
     def _mention(self, said: Assertion, text: str, tokens: Tokens) -> Mention:
@@ -169,12 +172,12 @@ class Labeller:
 
     def _comparisons(self, keys: Sequence[str], assertions: Sequence[Assertion]) -> list[tuple[int, int]]:
         """Return the words that refer to an earlier study. "Increased" does so only if it is a finding's change."""
-        found = {
-            (start, end): {role.kind for role in roles} for start, end, roles in self.lexicon.comparisons.find(keys)
-        }
-        if any("no_prior" in kinds for kinds in found.values()):
-            return []
-        spans = {span for span, kinds in found.items() if "ambiguous" not in kinds}
+        spans = set()
+        for start, end, roles in self.lexicon.comparisons.find(keys):
+            if Role("no_prior") in roles:
+                return []
+            if Role("ambiguous") not in roles:
+                spans.add((start, end))
         for said in assertions:
             if (words := said.qualifiers.change_words) and not any(
                 start < words[1] and words[0] < end for start, end in spans
@@ -190,6 +193,6 @@ def default_labeller(vocabulary: Vocabulary | None = None) -> Labeller:
 
 
 def _moved(found: list[Found], offset: int) -> list[Found]:
-    if not offset:
+    if not offset or not found:
         return found
     return [replace(one, span=(one.span[0] + offset, one.span[1] + offset)) for one in found if one.span]

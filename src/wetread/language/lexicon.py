@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from wetread.domain import UsageError
 from wetread.domain.labels import Change
+from wetread.language import kinds
 from wetread.language.phrases import PhraseIndex, expand, keys_of
 from wetread.storage.text import read_toml
 from wetread.vocabulary import FindingType, Vocabulary, chest
@@ -18,16 +19,7 @@ from wetread.vocabulary.entries import Description
 
 DATA = Path(__file__).parent / "data"
 _FINDING_LISTS = ("phrases", "denials", "subjects", "abnormal")
-_NAMING_KINDS = ("phrases", "implied_by", "suggested_by")
 _JOINS = (",", "and", "or", "/", "+/-", "(", ")", ":")
-
-# data/phrases.toml explains each.
-CueKind = Literal[
-    "denies_after", "denies_before", "denies_either", "resolves", "partly", "future", "excludes", "excluded", "unable",
-    "doubts_after", "doubts_before", "doubts_either", "doubts_list", "sets_aside", "sets_aside_before", "past",
-    "past_before", "general", "normal", "all_clear", "breaks", "affirms", "alternatives", "openers", "verbs",
-    "reporting", "states", "links", "prepositions", "causes", "definite", "evidence", "aspects", "idle", "mimics",
-]  # fmt: skip
 
 
 class Role(NamedTuple):
@@ -41,13 +33,13 @@ class Role(NamedTuple):
     """For the words of a description, its index in `Lexicon.descriptions`."""
 
 
-class Term(NamedTuple):
+class Term(msgspec.Struct, frozen=True, gc=False):
     """A known phrase in a sentence. `start` and `end` count words."""
 
     start: int
     end: int
-    kinds: frozenset[str]
-    """The kinds of its roles, with `finding` if it names one."""
+    kinds: int
+    """The bits of `kinds` for all of its roles."""
     roles: tuple[Role, ...]
 
 
@@ -61,7 +53,7 @@ class _Finding(msgspec.Struct, forbid_unknown_fields=True):
 
 class _PhraseFile(msgspec.Struct, forbid_unknown_fields=True):
     ignore: list[str] = []
-    cues: dict[CueKind, list[str]] = {}
+    cues: dict[str, list[str]] = {}
     sides: dict[str, list[str]] = {}
     zones: dict[str, list[str]] = {}
     severities: dict[str, list[str]] = {}
@@ -78,8 +70,8 @@ _Roles = dict[tuple[str, ...], list[Role]]
 class Lexicon:
     """The phrases of a vocabulary (the chest's by default) and of a site's own files.
 
-    >>> [sorted(term.kinds) for term in Lexicon().terms(["without", "any", "nodule"])]
-    [['denies_after'], ['idle'], ['finding', 'phrases']]
+    >>> [term.roles[0].kind for term in Lexicon().terms(["without", "any", "nodule"])]
+    ['denies_after', 'idle', 'phrases']
     """
 
     def __init__(self, site_files: Sequence[Path] = (), vocabulary: Vocabulary | None = None) -> None:
@@ -95,9 +87,9 @@ class Lexicon:
             roles[word,].append(Role("joins"))
         for keys, qualifiers in _roles_by_phrase(self._qualifier_lists()).items():
             if len(keys) == 1 or "/" in keys:
-                roles[keys] += [Role("qualifier"), *qualifiers]
+                roles[keys] += qualifiers
         _keep_site_findings(roles, self._files, base)
-        self._index: PhraseIndex[tuple[frozenset[str], tuple[Role, ...]]] = PhraseIndex()
+        self._index: PhraseIndex[tuple[int, tuple[Role, ...]]] = PhraseIndex()
         for keys, found in roles.items():
             self._index.add(keys, _meaning(tuple(found)))
 
@@ -109,12 +101,14 @@ class Lexicon:
     def qualifiers(self) -> PhraseIndex[Role]:
         """Sides, zones, severities, changes and kinds. They have their own index, since they overlap other phrases."""
         ignored = [(Role("ignore"), file.not_qualifiers) for file in self._files]
-        kinds = [
+        kind_lists = [
             (Role("kind", kind), patterns)
             for finding in self.vocabulary.findings.values()
             for kind, patterns in finding.kind_phrases.items()
         ]
-        return _index_of([*self._qualifier_lists(), *ignored, (Role("ignore"), self.vocabulary.not_qualifiers), *kinds])
+        return _index_of(
+            [*self._qualifier_lists(), *ignored, (Role("ignore"), self.vocabulary.not_qualifiers), *kind_lists]
+        )
 
     @cached_property
     def comparisons(self) -> PhraseIndex[Role]:
@@ -139,9 +133,14 @@ def _general_phrases() -> _PhraseFile:
 
 def _read(path: Path) -> _PhraseFile:
     try:
-        return msgspec.convert(read_toml(path), _PhraseFile)
+        file = msgspec.convert(read_toml(path), _PhraseFile)
     except msgspec.ValidationError as error:
         raise UsageError(f"{path}: {error}") from error
+    if unknown := file.cues.keys() - kinds.CUE_LISTS:
+        raise UsageError(
+            f"{path}: [cues] has no list '{min(unknown)}'. The lists are: {', '.join(sorted(kinds.CUE_LISTS))}"
+        )
+    return file
 
 
 def _roles_by_phrase(lists: _Lists) -> _Roles:
@@ -161,13 +160,9 @@ def _index_of(lists: _Lists) -> PhraseIndex[Role]:
 
 
 @cache
-def _meaning(roles: tuple[Role, ...]) -> tuple[frozenset[str], tuple[Role, ...]]:
-    kinds = {role.kind for role in roles}
-    if "ignore" in kinds:
-        return frozenset({"ignore"}), ()
-    if not kinds.isdisjoint(_NAMING_KINDS):
-        kinds.add("finding")
-    return frozenset(kinds), roles
+def _meaning(roles: tuple[Role, ...]) -> tuple[int, tuple[Role, ...]]:
+    bits = sum({kinds.BIT_OF_LIST[role.kind] for role in roles})
+    return (kinds.IGNORED, ()) if bits & kinds.IGNORED else (bits, roles)
 
 
 def _with_site_findings(vocabulary: Vocabulary, files: Sequence[_PhraseFile]) -> Vocabulary:

@@ -76,7 +76,10 @@ class PhraseIndex(Generic[Meaning]):
 
     def find(self, keys: Sequence[str]) -> list[tuple[int, int, list[Meaning]]]:
         """Return the start, end and meanings of the longest phrase at each word, left to right, without overlaps."""
-        found, taken, root, count = [], 0, self._root, len(keys)
+        found: list[tuple[int, int, list[Meaning]]] = []
+        taken, root, count = 0, self._root, len(keys)
+        if root.keys().isdisjoint(keys):
+            return found
         for start, key in enumerate(keys):
             if key not in root or start < taken:
                 continue

@@ -1,26 +1,33 @@
 """The side, zone, severity, change, size and kinds that a sentence gives each of its findings."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
+
+from msgspec import Struct
 
 from wetread.domain.labels import Change
+from wetread.language import kinds as k
 from wetread.language.lexicon import Lexicon, Role, Term
+
+Words = tuple[int, int]
+"""A span of a sentence, counted in words."""
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _SIZE = re.compile(
-    rf"(?<![\w.])(?P<old>(?:from|previously|was|prior) (?:\w+ )?)?"
-    rf"(?P<numbers>{_NUMBER}(?: ?(?:[cm]m )?(?:x|by|to)? ?{_NUMBER}){{0,2}}) ?"
-    r"(?P<unit>mm|cm|millimet\w+|centimet\w+)\b(?P<distance> (?:above|below|from|beyond|proximal|distal|past|short))?"
+    r"(?<![\w.])(?P<old>(?:from|previously|was|prior) (?:\w+ )?)?"
+    rf"(?P<numbers>{_NUMBER}(?:(?: ?(?:[cm]m ?)?(?:x|by) ?| to | ){_NUMBER}){{0,2}}) ?"
+    r"(?P<unit>mm|cm|millimet\w+|centimet\w+)\b"
+    r"(?P<distance> (?:above|below|beyond|proximal|distal|past|short|from(?! \d)))?"
 )
 _NEGATIVE = frozenset({"no", "not", "without", "nor", "little", "neither"})
-_STARTS_PHRASE = frozenset(
-    {"joins", "breaks", "affirms", "alternatives", "prepositions", "causes", "links", "doubts_after"}
-)
-_ENDS_STATEMENT = frozenset({"breaks", "affirms", "denies_after"})
+_STARTS_PHRASE = k.JOIN | k.BREAK | k.AFFIRMS | k.ALTERNATIVE | k.PREPOSITION | k.CAUSE | k.LINK | k.DOUBTS_AFTER
+_ABOUT_CHANGE = k.CHANGE | k.ASPECT | k.RESOLVES
+_MAX_WORDS = 30  # How far a qualifier can be from its finding.
 
 
-class Qualifiers(NamedTuple):
+class Qualifiers(Struct, frozen=True, gc=False):
     """See `Mention` for each."""
 
     side: str | None = None
@@ -29,130 +36,121 @@ class Qualifiers(NamedTuple):
     change: Change | None = None
     size_mm: float | None = None
     kinds: tuple[str, ...] = ()
-    change_words: tuple[int, int] | None = None
+    change_words: Words | None = None
 
 
 def qualify(
-    keys: Sequence[str], terms: Sequence[Term], spans: Sequence[tuple[int, int]], lexicon: Lexicon
-) -> dict[tuple[int, int], Qualifiers]:
-    """Return the qualifiers of each finding of a sentence, by its span of words."""
+    keys: Sequence[str], terms: Sequence[Term], spans: Sequence[Words], lexicon: Lexicon
+) -> dict[Words, Qualifiers]:
+    """Return the qualifiers of the findings at these spans. Each has the words between it and its neighbours."""
     found = lexicon.qualifiers.find(keys)
-    has_unit = any(key.endswith(("mm", "cm", "meter", "metre")) for key in keys)
-    if not found and not has_unit:
+    has_size = _SIZE.search(" ".join(keys)) is not None
+    if not found and not has_size:
         return dict.fromkeys(spans, Qualifiers())
     ordered = sorted(set(spans))
+    term_starts, found_starts = [term.start for term in terms], [start for start, _, _ in found]
+
+    def between(start: int, end: int) -> Sequence[Term]:
+        return terms[bisect_left(term_starts, start) : bisect_left(term_starts, end)]
+
     qualified = {}
     for index, span in enumerate(ordered):
-        previous = max((end for _, end in ordered[max(index - 3, 0) : index] if end <= span[0]), default=0)
-        following = next((start for start, _ in ordered[index + 1 : index + 4] if start >= span[1]), None)
-        start = _phrase_start(keys, terms, previous, span[0])
-        limit = len(keys) if following is None else _phrase_start(keys, terms, span[1], following)
-        end = _statement_end(keys, terms, span[1], limit)
-        own = [(first, last, role) for first, last, roles in found if start <= first < end for role in roles]
-        change, change_words = _change(keys, own, span, start)
-        sides, zones = _values(own, "side", span), _values(own, "zone", span)
-        qualified[span] = Qualifiers(
-            side="bilateral" if len(sides) > 1 else next(iter(sides), None),
-            zone=zones[0] if len(zones) == 1 else None,
-            severity=next(reversed(_values(own, "severity", span)), None),
-            change=change,
-            size_mm=_size(" ".join(keys[start:end])) if has_unit else None,
-            kinds=tuple(
-                sorted(
-                    {
-                        role.value
-                        for first, last, role in own
-                        if role.kind == "kind" and first < span[1] and last > span[0]
-                    }
-                )
-            ),
-            change_words=change_words,
+        earliest = max(
+            0, span[0] - _MAX_WORDS, *(end for _, end in ordered[max(index - 3, 0) : index] if end <= span[0])
         )
+        start = _phrase_start(keys, between(earliest, span[0]), earliest)
+        limit = min(len(keys), span[1] + _MAX_WORDS)
+        following = next((first for first, _ in ordered[index + 1 : index + 4] if span[1] <= first < limit), None)
+        if following is not None:
+            limit = _phrase_start(keys, between(span[1], following), span[1])
+        end = _statement_end(keys, between(span[1], limit), limit)
+        own = found[bisect_left(found_starts, start) : bisect_left(found_starts, end)]
+        size = _size(" ".join(keys[start:end])) if has_size else None
+        qualified[span] = _qualifiers(keys, own, span, start, size)
     return qualified
 
 
-def _phrase_start(keys: Sequence[str], terms: Sequence[Term], earliest: int, start: int) -> int:
-    """Return where the noun phrase that ends in a finding starts, with any "increase in the" before it."""
-    before = [term for term in terms if earliest <= term.start < start]
+def _qualifiers(
+    keys: Sequence[str], found: Sequence[tuple[int, int, list[Role]]], span: Words, start: int, size: float | None
+) -> Qualifiers:
+    """Return what the phrases around a finding give. For side, zone and severity, those before it win."""
+    before: dict[str, list[str]] = {}
+    after: dict[str, list[str]] = {}
+    kinds = set()
+    change: Change | None = None
+    change_words = None
+    for first, last, roles in found:
+        is_inside = first < span[1] and last > span[0]
+        for kind, value, _ in roles:
+            if kind == "kind" and is_inside:
+                kinds.add(value)
+            elif kind != "change":
+                (before if first < span[1] else after).setdefault(kind, []).append(value)
+            elif change in (None, "stable") and (value == "stable" or not is_inside):
+                is_denied = not _NEGATIVE.isdisjoint(keys[max(first - 4, start) : first])  # "Not larger."
+                change, change_words = "stable" if is_denied else cast("Change", value), (first, last)
+    given = after | before
+    sides, zones = set(given.get("side", ())), set(given.get("zone", ()))
+    return Qualifiers(
+        side="bilateral" if len(sides) > 1 else next(iter(sides), None),
+        zone=zones.pop() if len(zones) == 1 else None,
+        severity=given["severity"][-1] if "severity" in given else None,
+        change=change,
+        size_mm=size,
+        kinds=tuple(sorted(kinds)),
+        change_words=change_words,
+    )
+
+
+def _phrase_start(keys: Sequence[str], before: Sequence[Term], earliest: int) -> int:
+    """Return where the noun phrase after these terms starts, with any "increase in the" before it."""
+    is_first = earliest == 0
     for index in range(len(before) - 1, -1, -1):
         term, key = before[index], keys[before[index].start]
-        if _STARTS_PHRASE.isdisjoint(term.kinds):
+        if not term.kinds & _STARTS_PHRASE:
             continue
-        left = before[index - 1] if index and before[index - 1].end == term.start else None
-        is_adjective = left is not None and "qualifier" in left.kinds
-        if (
-            is_adjective
-            and key in ("and", "or", "/", "to", ",", "than")
-            and (earliest == 0 or _opens_item(before, index))
-        ):
+        left = before[index - 1].kinds if index and before[index - 1].end == term.start else 0
+        joins_adjectives = left & k.QUALIFIER and key in ("and", "or", "/", "to", ",", "than")
+        if joins_adjectives and (is_first or _adjectives_open_item(before[:index])):
             continue  # "Left and right", "small to moderate".
-        if key in ("of", "in") and left and not {"aspects", "change", "evidence"}.isdisjoint(left.kinds):
+        if key in ("of", "in") and left & (k.ASPECT | k.CHANGE | k.EVIDENCE):
             continue
-        if earliest == 0 and (
-            key == ":" or not {"prepositions", "doubts_after", "affirms", "links"}.isdisjoint(term.kinds)
-        ):
-            continue  # Nothing else has been named, so "the left base shows" is about this finding.
-        if earliest == 0 and key == "," and before[0].start == 0 and "prepositions" in before[0].kinds:
+        # Nothing else has been named, so "the left base shows" and "on the left," are about this finding.
+        if is_first and (key == ":" or not term.kinds & (k.JOIN | k.BREAK | k.ALTERNATIVE)):
+            continue
+        if is_first and key == "," and before[0].start == 0 and before[0].kinds & k.PREPOSITION:
             continue
         return term.end
     return earliest
 
 
-def _opens_item(before: Sequence[Term], index: int) -> bool:
-    """Whether the adjectives before a joint start an item, instead of ending the last finding's phrase."""
-    other = next((term for term in reversed(before[:index]) if "qualifier" not in term.kinds), None)
-    return other is not None and not {"joins", "breaks", "affirms"}.isdisjoint(other.kinds)
+def _adjectives_open_item(terms: Sequence[Term]) -> bool:
+    """Whether the adjectives that end these terms start an item, instead of ending the last finding's phrase."""
+    other = next((term for term in reversed(terms) if not term.kinds & (k.QUALIFIER | k.OPENER)), None)
+    return other is not None and bool(other.kinds & (k.JOIN | k.BREAK | k.AFFIRMS))
 
 
-def _statement_end(keys: Sequence[str], terms: Sequence[Term], start: int, limit: int) -> int:
+def _statement_end(keys: Sequence[str], after: Sequence[Term], limit: int) -> int:
     """Return where the words after a finding stop describing it."""
-    after = [term for term in terms if start <= term.start < limit]
     for index, term in enumerate(after):
-        key = keys[term.start]
-        rest = after[index + 1 : index + 5]
-        if key in ("which", "that", "since", "but") or (key in ("no", "not", "without") and _is_change(rest)):
+        key, rest = keys[term.start], after[index + 1 : index + 4]
+        if key in ("which", "since", "but"):
             continue
-        if not _ENDS_STATEMENT.isdisjoint(term.kinds):
+        if term.kinds & k.DENIES_AFTER and any(other.kinds & _ABOUT_CHANGE for other in rest):
+            continue
+        if term.kinds & (k.BREAK | k.AFFIRMS | k.DENIES_AFTER) and not any(other.kinds & k.ASPECT for other in rest):
             return term.start
-        if key in (",", "and"):
-            goes_on = rest and rest[0].start == term.end and "joins" not in rest[0].kinds
-            has_subject = any(not {"subjects", "nouns", "ignore"}.isdisjoint(other.kinds) for other in rest[:3])
-            is_place = (bool(rest) and "prepositions" in rest[0].kinds) or (
-                index > 0 and "zone" in after[index - 1].kinds | {"zone" if "side" in after[index - 1].kinds else ""}
-            )
-            is_size = key == "," and term.end < len(keys) and keys[term.end][0].isdigit()
-            if not is_size and not (goes_on and (is_place or not has_subject)):
+        if key in (",", "and") and not (key == "," and term.end < len(keys) and keys[term.end][0].isdigit()):
+            if not rest or rest[0].start != term.end:
+                return term.start
+            is_further_place = rest[0].kinds & k.PREPOSITION or (index and after[index - 1].kinds & (k.SIDE | k.ZONE))
+            if not is_further_place and any(other.kinds & (k.SUBJECT | k.NOUN | k.IGNORED) for other in rest):
                 return term.start
     return limit
 
 
-def _is_change(terms: Sequence[Term]) -> bool:
-    return any("change" in term.kinds or "aspects" in term.kinds or "resolves" in term.kinds for term in terms[:3])
-
-
-def _values(own: Sequence[tuple[int, int, Role]], kind: str, span: tuple[int, int]) -> list[str]:
-    """Return the sides, zones or severities before and within a finding, or else those after it."""
-    found = [(start, role.value) for start, _, role in own if role.kind == kind]
-    before = [value for start, value in found if start < span[1]]
-    return list(dict.fromkeys(before or [value for _, value in found]))
-
-
-def _change(
-    keys: Sequence[str], own: Sequence[tuple[int, int, Role]], span: tuple[int, int], start: int
-) -> tuple[Change | None, tuple[int, int] | None]:
-    """Return the change and its words. One that is denied, as in "not larger", is no change."""
-    stable = None
-    for first, last, role in own:
-        if role.kind != "change" or (span[0] <= first < span[1] and role.value != "stable"):
-            continue
-        if role.value == "stable" or not _NEGATIVE.isdisjoint(keys[max(first - 4, start) : first]):
-            stable = stable or (first, last)
-        else:
-            return cast("Change", role.value), (first, last)
-    return ("stable", stable) if stable else (None, None)
-
-
 def _size(words: str) -> float | None:
+    """Return the largest dimension in millimetres, passing over distances and earlier sizes."""
     for match in _SIZE.finditer(words):
         if not match["old"] and not match["distance"]:
             largest = max(float(number.replace(",", ".")) for number in re.findall(_NUMBER, match["numbers"]))

@@ -35,7 +35,7 @@ _HEADING = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _HE
 _ABOUT_THE_REQUEST = re.compile(r"\b(?:order|reason|why|histor|indicat|complain|symptom|request|referr)", re.IGNORECASE)
 _OFTEN_MISSPELT = ("indication", "history", "findings", "impression", "comparison", "technique", "addendum")
 _ADDENDUM_LINE = re.compile(r"[\W_]*(?:final |begin (?:of )?|report )?addend(?:um|a)\b", re.IGNORECASE)
-_SEPARATOR = re.compile(r":|\.?[ \t\r]*\n|[ \t]-+[ \t]|--+|[\u2013\u2014=]|(?<=[a-zA-Z])- ")
+_SEPARATOR = re.compile(r"[:;]|\.?[ \t\r]*\n|[ \t]-+[ \t]|--+|[\u2013\u2014=]|(?<=[a-zA-Z])- ")
 _CAPITALS = re.compile(r"^[ \t]*([A-Z]{5,}(?: [A-Z]{3,}){0,2})[ .]+(?=[A-Z]?[a-z?])", re.MULTILINE)
 _LABEL_START = re.compile(r".*[.:;!?\n]", re.DOTALL)
 _BLANK_LINE = re.compile(r"\S[ \t\r]*\n[ \t\r]*\n")
@@ -120,7 +120,7 @@ def _headings(text: str) -> Iterator[_Heading]:
         if start == stop:
             continue
         opens_line = start == 0 or text[start - 1] == "\n"
-        if separator[0][-1] == "\n" and not opens_line:
+        if separator[0][-1] in ";\n" and not opens_line:
             continue
         label = _label(text[start:stop], is_colon=separator[0] == ":")
         if label and (label[0] != "field" or (separator[0] == ":" and (opens_line or text[start - 1] == "."))):

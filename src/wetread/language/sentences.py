@@ -10,7 +10,7 @@ SENTENCE_END = re.compile(
     r"[.!?](?:(?=\s|$)|(?<=[A-Za-z)]{2}\.)(?=[A-Za-z]{2}))"
     + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
     + r"(?<!\b[Nn]eg\.(?= for))(?<!\.\.\.)(?<![ (?]\?)(?<!^\?)(?<!\n\?)"
-    r"(?!(?<=\?)\s*(?i:yes|no|none|y|n)\b\s*(?:[.,;\n]|$))"
+    r"(?!(?<=\?)\s*(?i:none\b|(?:yes|no|y|n)\b\s*(?:[.,;\n]|$)))"
     r"|\n"
 )
 _CONTENT = re.compile(r"[^\s\-*•](?:.*\S)?", re.DOTALL)
@@ -21,7 +21,7 @@ _OPENS_LIST = re.compile(
     r"\b(?:no|of|for|without|following|include[sd]?|negatives?|absent|seen|identified) ?:$", re.IGNORECASE
 )
 _ANSWER = re.compile(r"[\[(☐☑☒□■ xX\])]*(?:yes|no|none|nil|present|absent|negative)\b\W*$", re.IGNORECASE)
-_ENDS_IN_ANSWER = re.compile(r"[-:?\]☐☑☒] *no$", re.IGNORECASE)
+_ENDS_IN_ANSWER = re.compile(r"(?:[-:?\]☐☑☒\t] *|  )(?i:no)$|[a-z] No$")
 # A line that ends with one of these, or a line that starts with one of the next, is half of a wrapped sentence.
 _UNFINISHED = re.compile(
     r"(?:[,/(]|\w-|\b(?:no|not|or|and|nor|of|for|to|the|an?|any|in|on|at|by|from|with|without|is|are|was|were|has|have"

@@ -11,7 +11,8 @@ _MARKS = {
     "unticked": r"\[[ _]{0,3}\]|\([ _]{1,3}\)|[☐□○◯]",
     "maybe": r"\+ ?/ ?-|±",
     "plus": r"[(\[] ?\++ ?[)\]]|\+ve\b|\++(?=\s*(?:[,.;]|$))|(?:^|(?<=[,;:] ))\+(?= ?[^\W\d])",
-    "minus": r"[(\[] ?[-\u2013\u2212] ?[)\]]|(?<!\w)-ve\b|[-\u2013\u2212](?=\s*(?:[,.;]|$))|[Øø∅](?!\w)",
+    "minus": r"[(\[] ?[-\u2013\u2212] ?[)\]]|(?<!\w)-ve\b|[-\u2013\u2212](?=\s*(?:[,.;]|$))|[Øø∅](?!\w)"
+    r"|(?<=[,;] )-(?= ?[^\W\d])",
     "bullet": r"\n[ \t]*(?:[-*•]|\d\d?[.)](?=\s))",
     "dash": r"(?<=\s)-(?=\s+\D)|(?<=\w)-(?=\s+(?!or|and|to)[^\W\d])|--+|(?<!\d)[\u2013\u2014]|=(?!>)|\.{3,}",
     "plain": r"[()#%&+↑↓<>]",
@@ -92,6 +93,8 @@ def _read_boxes(keys: list[str], marks: list[str | None]) -> set[int]:
             option = range(answers[0] if answers else 0, box)
         if marks[box] == "unticked":
             unticked.update(option, [box])
+        elif boxes_follow and not option:
+            keys[box] = "yes"
         else:
             keys[box] = ";" if boxes_follow or (previous >= 0 and _ANSWERS.isdisjoint(keys[box + 1 : box + 2])) else ":"
     return unticked

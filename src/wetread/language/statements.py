@@ -104,8 +104,9 @@ class _StatementReader:
         positive, denies = states["present"] | states["uncertain"], states["absent"]
         understood: set[int] = set()
         named: set[str] = set()
-        for start, end, _, all_roles in reader.terms:
-            roles = [role for role in all_roles if self._says_no_more_than_its_finding(role)]
+        for term in reader.terms:
+            start, end = term.start, term.end
+            roles = [role for role in term.roles if self._says_no_more_than_its_finding(role)]
             if any(role.kind in _CUES or role.value in positive | denies for role in roles):
                 understood.update(range(start, end))
             if any(role.kind == "phrases" for role in roles):
