@@ -96,6 +96,28 @@ def test_drafts_are_matched_to_images_alone(check, export, tmp_path):
     assert "1 left out: the report's id matches no study" in result.err
 
 
+def test_a_draft_may_compare_only_with_a_study_that_is_there(export):
+    text = "Cardiomegaly, unchanged since the prior study. Pleural effusion."
+    drafts = pandas.Series(text, ["secret-agrees", "secret-missed-on"])  # The first and second study of one patient.
+    checks = wetread.check(export, reports=drafts, model=BUNDLE, quiet=True)
+    assert [(check.id, [item.kind for item in check.disagreements]) for check in checks] == [
+        ("secret-agrees", ["prior"]),
+        ("secret-missed-on", []),
+    ]
+
+
+def test_an_id_that_lost_its_leading_zeros_still_matches(tmp_path):
+    shape_picture(tmp_path / "0012.png", 1000, disc=True, stripes=True)
+    assert wetread.check(tmp_path, reports={12: NORMAL}, model=BUNDLE, quiet=True)[0].disagreements
+
+
+def test_a_writers_own_text_is_checked(export):
+    checks = wetread.check(export, writer=lambda request: "FINDINGS: No pleural effusion.", model=BUNDLE, quiet=True)
+    assert [check.disagreements[0].sentence or check.disagreements[1].sentence for check in checks] == [
+        "No pleural effusion."
+    ] * 4
+
+
 def test_the_models_own_drafts_agree_with_it(check, cli, export, tmp_path):
     for name in ("jsonl", "csv"):
         cli("read", export / "images", "--model", BUNDLE, "--format", name, "-o", tmp_path / f"drafts.{name}")

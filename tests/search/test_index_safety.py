@@ -98,6 +98,12 @@ def test_another_model_is_refused_and_a_loaded_one_is_taken(tmp_path, index):
         index(image, model=RELEASED / "bundles" / "grounded")
 
 
+def test_a_model_that_cannot_be_copied_is_refused(tmp_path, index):
+    for model in ([MODEL, MODEL], wetread.load(MODEL, writer=lambda request: "")):
+        with pytest.raises(wetread.WetreadError, match="a copy of one bundle"):
+            index(shape(tmp_path / "a.png"), model=model)
+
+
 def test_a_second_run_and_a_full_disk_are_named(tmp_path, index, monkeypatch):
     index(shape(tmp_path / "a.png"))
     with (

@@ -15,9 +15,8 @@ from wetread.domain.devices import Device
 
 if TYPE_CHECKING:
     from wetread.api.models import Models, WriterSource
-    from wetread.checking.pairing import Pair
     from wetread.checking.results import Checks
-    from wetread.datasets import LoadOptions
+    from wetread.datasets import Case, LoadOptions
     from wetread.system.progress import Progress
 
 _STUDIES_ON_A_PAGE = 100
@@ -48,7 +47,7 @@ def check(
         reports: Another system's drafts, to check in place of the collection's own reports: a table or folder, a
             DataFrame, or a mapping or Series of ids to texts. Comparisons with a missing prior are marked too.
         model: A model's name or folder, a loaded model, or several for an ensemble. Default: the starter.
-        writer: An outside writer's TOML file or name, or a function; see `load`.
+        writer: An outside writer, as `load` takes it. It drafts each study, and its drafts are checked as `reports`.
         output: A file to write the checks to as well, or `-` for standard output.
         format: The output's format: `text`, `jsonl`, `csv` or `html`.
         split: `all`, or one split of the collection: `train`, `valid` or `test`.
@@ -72,8 +71,9 @@ def check(
     from dataclasses import replace
 
     from wetread.checking.output import FORMATS, write_checks
+    from wetread.checking.pairing import own_reports, with_drafts
     from wetread.checking.results import Checks
-    from wetread.checking.second_read import Ranked, counts_of, explained, rank
+    from wetread.checking.second_read import Ranked, counts_of, explained, rank, written_drafts
     from wetread.language.labeller import Labeller
     from wetread.storage.outputs import check_output, results_to
     from wetread.storage.pseudonyms import Pseudonyms
@@ -84,17 +84,26 @@ def check(
         raise UsageError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")
     if top is not None and top < 1:
         raise UsageError("--top must be at least 1")
+    if reports is not None and writer is not None:
+        raise UsageError("give either --reports or --writer: each names the drafts to check")
     options, path = load_options(columns, vocabulary, phrases), None if output is None else Path(output)
     named = [Path(given) for given in (data, reports) if isinstance(given, str | PathLike)]
     check_output(path, "check", [*named, *options.files])
     pseudonyms = Pseudonyms() if deidentify else None
-    loaded = as_model(model, device, writer)
+    loaded = as_model(model, device)
     if not loaded.finding_names:
         raise UsageError("this model has no findings, so it cannot check a report")
     known = load_vocabulary(options.vocabulary or loaded.vocabulary).with_findings(loaded.finding_names)
     left_out: Counter[str] = Counter()
     progress = Progress(quiet=quiet)
-    pairs = _pairs(data, reports, split, replace(options, vocabulary=known), left_out, progress)
+    has_drafts = reports is not None or writer is not None
+    cases = _cases(data, split, replace(options, vocabulary=known), has_drafts, left_out, progress)
+    if writer is not None:
+        pairs = with_drafts(cases, written_drafts(cases, as_model(loaded, device, writer), progress), left_out)
+    elif reports is not None:
+        pairs = with_drafts(cases, _drafts(reports, options.columns), left_out)
+    else:
+        pairs = own_reports(cases)
 
     ranked = rank(pairs, loaded, Labeller(options.phrases, known), progress)
     counts, is_page = counts_of(item.check for item in ranked), path is not None and format == "html"
@@ -114,34 +123,26 @@ def check(
     return checks
 
 
-def _pairs(
-    data: Data, reports: Any, split: str, options: LoadOptions, left_out: Counter[str], progress: Progress
-) -> list[Pair]:
+def _cases(
+    data: Data, split: str, options: LoadOptions, has_drafts: bool, left_out: Counter[str], progress: Progress
+) -> list[Case]:
     from dataclasses import replace
 
-    from wetread.checking.pairing import cases_at, own_reports, with_drafts
+    from wetread.checking.pairing import cases_at
     from wetread.datasets import SPLITS
     from wetread.datasets.loading import load_collection
 
     if split not in ("all", *SPLITS):
         raise UsageError(f"unknown split '{split}'; choose all, {', '.join(SPLITS)}")
     source = as_source(data)
-    if reports is not None and split == "all" and isinstance(source, Path):
-        cases = cases_at(source)
-    else:
-        collection = load_collection(source, options if reports is None else replace(options, columns={}), progress)
-        cases = collection.cases if split == "all" else collection.split(split)
-        left_out.update(dropped.reason for dropped in collection.dropped)
-    if reports is None:
-        if not any(case.report for case in cases):
-            raise UsageError(
-                'found no reports to check. Name their column with --column report="HEADING", or give --reports'
-            )
-        return own_reports(cases)
-    pairs = with_drafts(cases, _drafts(reports, options.columns), left_out)
-    if not pairs:
-        raise UsageError("no report's id is the id, accession number, study UID or file name of one study")
-    return pairs
+    if has_drafts and split == "all" and isinstance(source, Path):
+        return cases_at(source)
+    collection = load_collection(source, replace(options, columns={}) if has_drafts else options, progress)
+    left_out.update(dropped.reason for dropped in collection.dropped)
+    cases = collection.cases if split == "all" else collection.split(split)
+    if not cases:
+        raise UsageError("found no study to check" + ("" if split == "all" else f" in the {split} split"))
+    return cases
 
 
 def _drafts(reports: Any, columns: Mapping[str, str]) -> dict[str, str]:

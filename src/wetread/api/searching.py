@@ -49,6 +49,7 @@ def index(
     from contextlib import closing
 
     from wetread.engines.running import run_on
+    from wetread.model.predictors.outside import OutsideSettings
     from wetread.pacs.inputs import with_remote_studies
     from wetread.search.archive import Unavailable, archived
     from wetread.search.index import IndexFolder, entry_of
@@ -57,8 +58,10 @@ def index(
     from wetread.system.progress import Progress
 
     chosen = as_model(model, device) if model else None
-    if chosen and len(chosen.bundles) > 1:
-        raise UsageError("an index takes one model, not an ensemble")
+    if chosen and (len(chosen.bundles) > 1 or chosen.bundles[0].attached or chosen.manifest.parts_of(OutsideSettings)):
+        raise UsageError(
+            "an index keeps a copy of one bundle, so it takes no ensemble, outside model or outside writer"
+        )
     given = [Path(item) if isinstance(item, str | PathLike) else item for item in with_remote_studies(inputs)]
     unavailable = Unavailable()
     items = list(archived(given, unavailable))

@@ -1,7 +1,7 @@
 """Pairing each study with the report to check: its own, or another system's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from wetread.datasets import Case, CaseImage
 from wetread.datasets.headers import Headers, apply_headers, image_headers, patient_key
 from wetread.datasets.layouts import hospital
 from wetread.datasets.loading import recognised
-from wetread.domain import CollectionError, Patient
+from wetread.domain import CollectionError, Patient, UsageError
 from wetread.imaging.listing import StudySources, find_studies
 from wetread.storage.folders import IMAGE_SUFFIX
 
@@ -23,7 +23,11 @@ class Pair(NamedTuple):
     """Whether the report is a draft whose writer had no earlier study of the patient to compare with."""
 
 
-def own_reports(cases: Iterable[Case]) -> list[Pair]:
+def own_reports(cases: Sequence[Case]) -> list[Pair]:
+    if not any(case.report for case in cases):
+        raise UsageError(
+            'found no reports to check. Name their column with --column report="HEADING", or give --reports'
+        )
     return [Pair(case, case.report) for case in cases]
 
 
@@ -38,15 +42,21 @@ def with_drafts(cases: Sequence[Case], drafts: Mapping[str, str], left_out: Coun
             by_alias[alias].append(case)
         if date := case.attribute("date"):
             first_dates[case.group] = min(date, first_dates.get(case.group, date))
+    # Excel drops the leading zeros of whatever looks like a number.
+    without_zeros: dict[str, list[Case]] = defaultdict(list)
+    for alias, named in by_alias.items():
+        without_zeros[alias.lstrip("0")] += named
     pairs = []
     for name, text in drafts.items():
-        matches = by_id.get(name) or by_alias.get(name.casefold(), [])
+        matches = by_id.get(name) or by_alias.get(name.casefold()) or without_zeros.get(name.casefold().lstrip("0"), [])
         if len(matches) != 1:
             left_out["the report's id matches " + ("several studies" if matches else "no study")] += 1
             continue
         (case,) = matches
         has_prior = (case.attribute("date") or "") > first_dates.get(case.group, "")
         pairs.append(Pair(replace(case, id=name), text, lacks_prior=not has_prior))
+    if not pairs:
+        raise UsageError("no report's id is the id, accession number, study UID or file name of one study")
     left_out["the study is not among the reports"] += len(cases) - len({pair.case.images for pair in pairs})
     return pairs
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wetread.checking.disagreements import Comparison
 from wetread.checking.pairing import Pair
 from wetread.checking.results import Check
+from wetread.datasets import Case
 from wetread.datasets.text_labels import describes_images
 from wetread.domain import Reading
 from wetread.imaging.listing import study_at
@@ -49,6 +50,16 @@ def explained(ranked: Iterable[Ranked], model: Model) -> list[Ranked]:
         return item._replace(check=replace(item.check, disagreements=disagreements), reading=reading)
 
     return list(ordered_map(explain, ranked, model.workers))
+
+
+def written_drafts(cases: Sequence[Case], model: Model, progress: Progress) -> dict[str, str]:
+    """Return the unchecked draft of the model's writer for each case's id. It is empty where that writer failed."""
+    studies = (study_at(case.id, [image.path for image in case.images]) for case in cases)
+    drafts = {}
+    for reading in progress.track(model.stream(studies, Options(raw=True)), len(cases), "Drafting"):
+        report = None if reading.writer_note else reading.report
+        drafts[reading.id] = f"{report.findings}\n\n{report.impression}".strip() if report else ""
+    return drafts
 
 
 def counts_of(checks: Iterable[Check]) -> Counter[str]:
