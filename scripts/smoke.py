@@ -1,4 +1,4 @@
-"""Use each dependency of the base install and the serve, pacs and parquet extras. CI runs it on their minimums."""
+"""Use each dependency of the base install and of the serve, pacs, parquet and pdf extras, as a test of minimums."""
 
 import json
 import socket
@@ -65,7 +65,7 @@ with tempfile.TemporaryDirectory() as scratch:
     images = write_inputs(folder)
     statuses = [json.loads(line)["status"] for line in run("read", images, "--format", "jsonl").splitlines()]
     assert len(statuses) == 5 and "failed" not in statuses, statuses
-    for name in ("html", "parquet", "fhir", "dicom-sr"):
+    for name in ("html", "parquet", "fhir", "dicom-sr", "pdf"):
         run("read", images, "--explain", "--format", name, "-o", folder / name)
     assert "pleural_effusion" in run("label", folder / "reports.csv")
     run("score", folder / "reports.csv", folder / "reports.csv")

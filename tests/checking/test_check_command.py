@@ -14,7 +14,7 @@ from PIL import Image
 import wetread
 
 BUNDLE = Path(__file__).parents[1] / "released" / "bundles" / "grounded"
-NORMAL = "Heart size is normal. No pleural effusion. Seen by Dr <b>Secret</b>."
+NORMAL = "Heart size is normal. No pleural effusion. Seen by Dr <script>Secret."
 STUDIES = {
     "secret-agrees": (True, True, "Cardiomegaly. Pleural effusion."),
     "secret-missed-one": (True, True, "Cardiomegaly. No pleural effusion, Dr Secret says."),
@@ -64,7 +64,7 @@ def test_an_export_is_ranked_with_the_worst_first(check, export):
 
 def test_the_page_has_heat_maps_and_keeps_reports_as_text(check, export):
     page = check(export, "--format", "html", "--top", 1).out
-    assert (page.count('class="mark mark-'), "<b>Secret" in page, "&lt;b&gt;Secret" in page) == (2, False, True)
+    assert (page.count('class="mark mark-'), "<script>" in page, "&lt;script&gt;Secret" in page) == (2, False, True)
 
 
 def test_an_output_in_the_export_can_be_written_again_and_replaces_no_input(check, export):
@@ -111,11 +111,9 @@ def test_an_id_that_lost_its_leading_zeros_still_matches(tmp_path):
     assert wetread.check(tmp_path, reports={12: NORMAL}, model=BUNDLE, quiet=True)[0].disagreements
 
 
-def test_a_writers_own_text_is_checked(export):
-    checks = wetread.check(export, writer=lambda request: "FINDINGS: No pleural effusion.", model=BUNDLE, quiet=True)
-    assert [check.disagreements[0].sentence or check.disagreements[1].sentence for check in checks] == [
-        "No pleural effusion."
-    ] * 4
+def test_a_writers_own_text_is_checked(chest_film):
+    (check,) = wetread.check(chest_film, writer=lambda request: "FINDINGS: The effusion is unchanged.", quiet=True)
+    assert [item.sentence for item in check.disagreements if item.kind == "prior"] == ["The effusion is unchanged."]
 
 
 def test_the_models_own_drafts_agree_with_it(check, cli, export, tmp_path):

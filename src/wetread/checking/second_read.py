@@ -53,12 +53,14 @@ def explained(ranked: Iterable[Ranked], model: Model) -> list[Ranked]:
 
 
 def written_drafts(cases: Sequence[Case], model: Model, progress: Progress) -> dict[str, str]:
-    """Return the unchecked draft of the model's writer for each case's id. It is empty where that writer failed."""
+    """Return the unchecked draft of the model's writer for each case's id. It is empty where that wrote none."""
     studies = (study_at(case.id, [image.path for image in case.images]) for case in cases)
     drafts = {}
     for reading in progress.track(model.stream(studies, Options(raw=True)), len(cases), "Drafting"):
-        report = None if reading.writer_note else reading.report
-        drafts[reading.id] = f"{report.findings}\n\n{report.impression}".strip() if report else ""
+        report = reading.report  # A checked one is in wetread's own wording, which stands in for the writer.
+        drafts[reading.id] = (
+            f"{report.findings}\n\n{report.impression}".strip() if report and not report.checked else ""
+        )
     return drafts
 
 
