@@ -1,6 +1,7 @@
 """Scores of findings, classes and drafts, against scikit-learn, SciPy and counts made by hand."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -223,3 +224,9 @@ def test_the_auc_of_one_positive_has_a_wide_interval():
         pd.DataFrame({"edema": np.arange(200) == 190}), pd.DataFrame({"edema": np.arange(200) / 200})
     )
     assert result["findings.edema.auc_low"] < 0.5 < 0.95 < result["findings.edema.auc"]
+
+
+def test_a_result_survives_pickling_with_its_rows():
+    result = wetread.score({"a": {"C1"}}, {"a": {"C1"}}, {"a": {"C2"}})
+    copied = pickle.loads(pickle.dumps(result))
+    assert (copied, [row["f1"] for row in copied.cases]) == (result, [1, 0])

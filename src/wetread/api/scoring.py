@@ -218,7 +218,8 @@ def _finish_cases(result: Scores, path: Location | None, command: str, *, deiden
 
     if deidentify:
         pseudonym = Pseudonyms()
-        for scores in {id(each): each for each in (result, *result.systems)}.values():
+        # The joint table first, as it is made from each system's own rows.
+        for scores in (result, *result.get("systems", ())):
             scores.cases = [row | {"id": pseudonym(row["id"])} for row in scores.cases]
     if path:
         headings = list(dict.fromkeys(key for row in result.cases for key in row))

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
-from PIL import Image as Pil
 
 from wetread.domain import Pixels
 
@@ -30,6 +29,8 @@ _COEFFICIENTS = np.argsort(np.add.outer(_FREQUENCIES**2, _FREQUENCIES**2), axis=
 
 def picture_hash(pixels: Pixels) -> bytes:
     """Return a perceptual hash: copies of a picture differ in a few bits, and other pictures in about half."""
+    from PIL import Image as Pil  # Scoring text imports this package too, and has no use for it.
+
     small = np.asarray(Pil.fromarray(pixels).convert("L").resize((HASH_SIDE, HASH_SIDE), Pil.Resampling.BILINEAR))
     # Equalising undoes another window or gamma, and stops bright text and borders from deciding the hash.
     # The histogram is smoothed so that JPEG noise in a flat background is not amplified.

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from wetread.datasets import SPLITS, Case, Collection
-from wetread.datasets.inventory import split_named_in
 from wetread.domain import CollectionError, UsageError
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.protocols import Protocol
@@ -19,6 +18,8 @@ _CLAIMS = {True: Claim("present"), False: Claim("absent"), None: Claim(None)}
 
 def split_name(given: str) -> str:
     """Return `train`, `valid`, `test` or `all`, for any of their spellings."""
+    from wetread.datasets.inventory import split_named_in  # It brings in the image decoders.
+
     name = ALL if given.strip().lower() == ALL else split_named_in(given)
     if name is None:
         raise UsageError(f"unknown split '{given}'; choose from {', '.join((*SPLITS, ALL))}")

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from wetread.evaluation.finding_table import labelled_findings
@@ -25,8 +26,7 @@ class Scores(dict[str, Any]):
 
     def __init__(self, scores: Mapping[str, Any]) -> None:
         super().__init__(scores)
-        self.cases: list[Row] = []
-        """A row for each case: its scores, and each finding's truth, state and probability."""
+        self.make_cases: Callable[[], list[Row]] = list
         self.groups: dict[str, dict[str, Scores]] = {}
         """The scores of each subgroup, by column and value."""
 
@@ -34,6 +34,15 @@ class Scores(dict[str, Any]):
         from wetread.evaluation.presentation import summary
 
         return f"Scores({summary(self)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Keep the rows in a pickle or a copy, and not the function that makes them."""
+        return {"cases": self.cases, "groups": self.groups}
+
+    @cached_property
+    def cases(self) -> list[Row]:
+        """A row for each case: its scores, and each finding's truth, state and probability."""
+        return self.make_cases()
 
     @property
     def findings(self) -> list[Row]:

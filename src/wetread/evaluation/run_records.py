@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from wetread.datasets import SPLITS
-from wetread.datasets.inventory import split_named_in
 from wetread.datasets.label_files import parse_cuis
 from wetread.domain import Reading, TableError
 from wetread.domain.labels import Labels
@@ -16,6 +15,8 @@ from wetread.storage.text import read_json
 
 
 def json_items(path: Path, split: str | None) -> Iterable[Item]:
+    from wetread.datasets.inventory import split_named_in  # It brings in the image decoders.
+
     content = read_json(path)
     if not isinstance(content, list | dict):
         raise TableError(f"{path}: not a JSON list of records, or an object of splits")

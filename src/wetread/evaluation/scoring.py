@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias, get_args
 
@@ -95,7 +96,7 @@ def finding_table(references: Sequence[Item], predictions: Sequence[Item]) -> Fi
 
 
 def _all_have(part: str, *runs: Sequence[Item]) -> bool:
-    return all(any(getattr(item, part) is not None for item in run) for run in runs)
+    return all(any(value is not None for value in map(attrgetter(part), run)) for run in runs)
 
 
 def _add_concepts(card: Scorecard, references: Sequence[Item], predictions: Sequence[Item], settings: Settings) -> None:

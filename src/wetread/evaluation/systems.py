@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -117,12 +118,12 @@ def score_systems(benchmark: Benchmark, *, against_last: bool) -> Scores:
         scores = scores_of(cards[name], **about) if len(shown) == 1 else scores_of(cards[name], system=name, **about)
         if name != baseline:
             scores.update(cards[name].paired_test(cards[baseline]), against=baseline)
-        scores.cases = case_rows(cards[name], references, benchmark.runs[name])
+        scores.make_cases = partial(case_rows, cards[name], references, benchmark.runs[name])
         systems.append(scores)
     if len(systems) == 1:
         return systems[0]
     result = Scores({**about, "items": len(references), "against": baseline, "systems": systems})
-    result.cases = [{"system": scores["system"], **row} for scores in systems for row in scores.cases]
+    result.make_cases = lambda: [{"system": scores["system"], **row} for scores in systems for row in scores.cases]
     return result
 
 
