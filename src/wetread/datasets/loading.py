@@ -28,7 +28,9 @@ def load_collection(
     headers = Headers(progress)
     collection = Recogniser(options.columns, _with_phrases(vocabulary, options), headers).collection(source)
     apply_headers(collection, headers)
-    if options.vocabulary is None and shows_another_region(collection, vocabulary):
+    if collection.vocabulary != chest() and (options.vocabulary is None or not vocabulary.findings):
+        vocabulary = collection.vocabulary  # A published layout of another body part brings its own.
+    elif options.vocabulary is None and shows_another_region(collection, vocabulary):
         vocabulary = Vocabulary()
     vocabulary = _with_phrases(vocabulary, options)
     if not any(case.findings or case.concepts for case in collection.cases):
@@ -45,7 +47,7 @@ def recognised(path: Path) -> Collection | None:
     """Return the reports and labels that lie beside some images, as they are written, or None if there are none."""
     collection = Recogniser({}, chest(), Headers()).labelled_images(path)
     if collection:
-        name_findings(collection, chest())
+        name_findings(collection, collection.vocabulary)
     return collection
 
 

@@ -11,6 +11,7 @@ from wetread.datasets.headers import Headers
 from wetread.datasets.inventory import Inventory
 from wetread.datasets.layouts import (
     anatomy,
+    cbis_ddsm,
     chestxray14,
     chexpert,
     class_folders,
@@ -33,7 +34,7 @@ from wetread.vocabulary import Vocabulary
 Layout = Callable[[Inventory], Collection | None]
 
 # Their tables have a `path` column, and would pass for a user's own.
-_LOOKALIKE_LAYOUTS: tuple[Layout, ...] = (anatomy.load, chexpert.load, mimic_cxr.load, padchest.load)
+_LOOKALIKE_LAYOUTS: tuple[Layout, ...] = (anatomy.load, cbis_ddsm.load, chexpert.load, mimic_cxr.load, padchest.load)
 _PUBLISHED_LAYOUTS: tuple[Layout, ...] = (chestxray14.load, iu_xray.load, figures.load, pairs.load, sidecars.load)
 
 _USER_TABLES = r"(?!indiana_|data_entry|~\$).*\.(csv|tsv|xlsx|xls|ods|jsonl|txt)"
@@ -175,7 +176,7 @@ class Recogniser:
         return CollectionError(
             f"{source}: not a known layout. Expected DICOM files with a table of reports, a table with a 'path' "
             "column, images with captions or .txt reports, a folder per class, ROCO, ROCOv2, ImageCLEF, IU X-Ray, "
-            "ChestX-ray14, CheXpert, MIMIC-CXR or PadChest"
+            "ChestX-ray14, CheXpert, MIMIC-CXR, PadChest or CBIS-DDSM"
         )
 
 

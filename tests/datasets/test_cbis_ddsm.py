@@ -1,0 +1,55 @@
+"""CBIS-DDSM, on small files that follow its published tables and folders."""
+
+import pytest
+from makers import dicom, noise, write_csv
+from PIL import Image
+
+from wetread.datasets import LoadOptions
+from wetread.datasets.loading import load_collection
+from wetread.domain import TableError
+from wetread.vocabulary import Vocabulary
+
+HEADINGS = (
+    *("patient_id", "breast_density", "left or right breast", "image view", "mass shape", "mass margins", "pathology"),
+    *("cropped image file path", "ROI mask file path"),
+)
+
+
+def lesion(root, number, shape, margins, edition="tcia"):
+    name, series = f"Mass-Test_P_9000{number}_LEFT_CC_1", f"1.2.{number}"
+    # The mask has the file name that the table gives for the crop.
+    for file, size in (("1-1", 60), ("1-2", 20)):
+        if edition == "tcia":
+            dicom(noise(shape=(size, size)), root / name / "study/1.000000-ROI mask images-1" / f"{file}.dcm")
+        else:
+            (root / "jpeg" / series).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(noise(shape=(size, size))).save(root / "jpeg" / series / f"{file}.jpg")
+    paths = f"{name}/1.1/{series}/1-1.dcm", f"{name}/1.1/{series}/1-2.dcm\n"
+    return f"P_9000{number}", 3, "LEFT", "CC", shape, margins, "BENIGN_WITHOUT_CALLBACK", *paths
+
+
+@pytest.mark.parametrize("edition", ["tcia", "kaggle"])
+def test_each_lesions_crop_has_one_shape_margin_and_density(tmp_path, edition):
+    rows = [
+        lesion(tmp_path, 1, "ROUND-IRREGULAR", "OBSCURED-ILL_DEFINED", edition),
+        lesion(tmp_path, 2, "FOCAL_ASYMMETRIC_DENSITY", "N/A", edition),
+    ]
+    write_csv(tmp_path / "csv/mass_case_description_test_set.csv", [HEADINGS, *rows])
+    collection = load_collection(tmp_path)
+    first, second = collection.cases
+    assert (first.images[0].path.stem, first.split, first.group) == ("1-2", "test", "cbis:P_90001")
+    positives = [{name for name, found in case.findings.items() if found} for case in collection.cases]
+    assert positives == [{"irregular", "ill_defined", "heterogeneously_dense"}, {"asymmetry", "heterogeneously_dense"}]
+    assert first.findings["malignant"] is False and "spiculated" not in second.findings
+    assert collection.vocabulary.text_of("ill_defined") == "indistinct margin"
+    assert load_collection(tmp_path, LoadOptions(vocabulary=Vocabulary())).vocabulary == collection.vocabulary
+
+
+def test_a_mask_alone_is_no_region_and_an_unknown_term_is_named(tmp_path):
+    row = lesion(tmp_path, 1, "OVAL", "CIRCUMSCRIBED")
+    next(tmp_path.rglob("1-2.dcm")).unlink()
+    table = write_csv(tmp_path / "mass_case_description_test_set.csv", [HEADINGS, row])
+    assert not load_collection(tmp_path).cases
+    table.write_text(table.read_text().replace("OVAL", "SQUARE"))
+    with pytest.raises(TableError, match="line 2: 'square'"):
+        load_collection(tmp_path)
