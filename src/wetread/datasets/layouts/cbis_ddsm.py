@@ -63,7 +63,7 @@ def _findings(row: Row, vocabulary: Vocabulary) -> dict[str, bool]:
     named = set(map(vocabulary.name_of, terms))
     if unknown := named - {*vocabulary.findings, "", "n_a", "nan"}:
         raise TableError(f"{row.place}: '{min(unknown)}' is not one of CBIS-DDSM's shapes or margins")
-    findings = {}
+    findings: dict[str, bool] = {}
     for group in vocabulary.exclusive:
         if most_suspicious := next((name for name in group if name in named), None):
             findings |= {name: name == most_suspicious for name in group}
