@@ -24,6 +24,7 @@ _PLATEAU_FACTOR = 0.1
 _FAST_RATE = 20
 
 History = list[dict[str, float]]
+State = dict[str, torch.Tensor]
 
 
 class Loader(Protocol):
@@ -59,11 +60,17 @@ def _flushing_denormals() -> Iterator[None]:
 
 @_flushing_denormals()
 def train(
-    network: nn.Module, loader: Loader, schedule: Schedule, run: Run, fast: Sequence[nn.Parameter] = ()
+    network: nn.Module,
+    loader: Loader,
+    schedule: Schedule,
+    run: Run,
+    fast: Sequence[nn.Parameter] = (),
+    average_from: int = 0,
 ) -> History:
     """Train a network that gives its losses summed over a batch. It saves after each epoch, and resumes.
 
-    `fast` parameters learn at a far higher rate.
+    `fast` parameters learn at a far higher rate. With `average_from`, the network ends as the mean of its weights
+    after that epoch and each later one (Izmailov et al. 2018), and the rate falls only to half, so that they differ.
     """
     worker = run.worker
     stepping: nn.Module = network.to(worker.device)
@@ -86,7 +93,8 @@ def train(
         network.train()
         batches, precision = loader.epoch(epoch, slice(worker.rank, None, worker.count)), worker.autocast(network)
         for step, batch in enumerate(run.progress.track(batches, steps, f"Epoch {epoch + 1}")):
-            rate = _rate(schedule, (epoch + (step + 0.5) / steps) / schedule.epochs, history)
+            done = (epoch + (step + 0.5) / steps) / schedule.epochs
+            rate = _rate(schedule, done / 2 if average_from else done, history)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate
             optimiser.zero_grad()
@@ -101,7 +109,9 @@ def train(
             {"loss": float(total) / steps, **_validation_loss(network, loader.validation_batches(), worker)}, worker
         )
         history.append({name: round(value, 4) for name, value in losses.items()})
-        if schedule.stop_after and not _flat_epochs(history):
+        if 0 < average_from <= len(history):
+            best = _running_mean(best, network.state_dict(), len(history) - average_from + 1)
+        elif schedule.stop_after and not _flat_epochs(history):
             best = copy.deepcopy(network.state_dict())
         if worker.rank == 0:
             with whole_file(run.checkpoint) as draft:
@@ -113,6 +123,12 @@ def train(
         network.load_state_dict(best)
     network.cpu().eval()
     return history
+
+
+def _running_mean(mean: State | None, latest: State, count: int) -> State:
+    if mean is None:
+        return copy.deepcopy(latest)
+    return {name: mean[name].lerp(new, 1 / count) if new.is_floating_point() else new for name, new in latest.items()}
 
 
 def _moved(batch: Any, worker: Worker) -> Any:
