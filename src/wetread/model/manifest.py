@@ -16,6 +16,7 @@ from wetread.model.predictors.concept_heads import ConceptHeadsSettings
 from wetread.model.predictors.finding_heads import FindingHeadsSettings
 from wetread.model.predictors.onnx_classifier import OnnxSettings
 from wetread.model.predictors.outside import OutsideSettings
+from wetread.model.predictors.qualifier_heads import QualifierHeadsSettings
 from wetread.model.series import ClassScores
 from wetread.model.writing.grounded_writer import GroundedCaptionSettings, GroundedReportSettings
 from wetread.model.writing.neighbour_writer import NeighbourWriterSettings
@@ -34,6 +35,7 @@ AnyPart = (
     | OnnxSettings
     | OutsideWriterSettings
     | SegmenterSettings
+    | QualifierHeadsSettings
     | GroundedReportSettings
     | GroundedCaptionSettings
     | NeighbourWriterSettings
