@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_MIRRORED_SHARE = 0.35
+_FILM_ZOOM_OUT, _FILM_SHIFT = 1.03, 0.6
+_COARSE_SIDE, _COARSE_SHARE = 128, 0.25
+
 
 def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor, kind: str) -> Tensor:
     """From (images, 1, side, side), valued 0 to 1. Images to `keep_whole` lose no more than their edges."""
@@ -13,8 +17,29 @@ def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor, 
     if kind == "none":
         pixels = functional.interpolate(pixels, size, mode="bilinear", antialias=True)
         return torch.where(mirrored.view(-1, 1, 1, 1), pixels.flip(3), pixels)
-    pixels = _reframed(pixels, size, keep_whole, mirrored)
+    pixels = _reframed(pixels, size, _random_frames(keep_whole, mirrored))
     return pixels if kind == "geometric" else _bordered(_resampled(_rewindowed(pixels))).clamp_(0, 1)
+
+
+def augment_films(pixels: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Augment films that are already cropped to the anatomy, so that little more may be cut off.
+
+    Args:
+        pixels: (films, 1, side, side), valued 0 to 1.
+        size: The side of the result.
+
+    Returns:
+        The new pixels, and for each film the affine matrix from them to the old ones, as `affine_grid` takes it.
+    """
+    count = len(pixels)
+    frames = _random_frames(torch.ones(count, dtype=torch.bool), torch.rand(count) < _MIRRORED_SHARE)
+    frames[:, :, :2] *= _FILM_ZOOM_OUT
+    frames[:, :, 2] *= _FILM_SHIFT
+    # Where a collection's sick films are its small ones, sharpness must not give the label away.
+    coarse = functional.interpolate(pixels, _COARSE_SIDE, mode="bilinear", antialias=True)
+    coarse = functional.interpolate(coarse, pixels.shape[-1], mode="bilinear")
+    pixels = torch.where(torch.rand(count, 1, 1, 1) < _COARSE_SHARE, coarse, pixels)
+    return _resampled(_rewindowed(_reframed(pixels, size, frames))).clamp_(0, 1), frames
 
 
 def spoil(film: Tensor) -> Tensor:
@@ -40,8 +65,9 @@ def _sometimes(chance: float, values: Tensor) -> Tensor:
     return (values * (torch.rand(len(values)) < chance)).view(-1, 1, 1, 1)
 
 
-def _reframed(pixels: Tensor, size: int, keep_whole: Tensor, mirrored: Tensor) -> Tensor:
-    count = len(pixels)
+def _random_frames(keep_whole: Tensor, mirrored: Tensor) -> Tensor:
+    """Affine matrices of (images, 2, 3) that zoom, stretch, turn, shift and mirror."""
+    count = len(keep_whole)
     extent = torch.where(keep_whole, _uniform(count, 0.82, 1.08), _uniform(count, 0.62, 1.08))
     stretch = (_uniform(count, -0.15, 0.15) * torch.where(keep_whole, 0.5, 1.0)).exp()
     angle = torch.randn(count).clamp(-2.5, 2.5) * math.radians(5)
@@ -50,9 +76,11 @@ def _reframed(pixels: Tensor, size: int, keep_whole: Tensor, mirrored: Tensor) -
     shift_x, shift_y = (_uniform(count, -1, 1) * ((1 - side).abs() + 0.04) for side in (width, height))
     cos, sin = angle.cos(), angle.sin()
     entries = [width * mirror * cos, -height * sin, shift_x, width * mirror * sin, height * cos, shift_y]
-    grid = functional.affine_grid(
-        torch.stack(entries, dim=1).view(-1, 2, 3), [count, 1, size, size], align_corners=False
-    )
+    return torch.stack(entries, dim=1).view(-1, 2, 3)
+
+
+def _reframed(pixels: Tensor, size: int, frames: Tensor) -> Tensor:
+    grid = functional.affine_grid(frames, [len(pixels), 1, size, size], align_corners=False)
     if pixels.shape[-1] > 1.3 * size:
         pixels = functional.interpolate(pixels, int(1.15 * size), mode="bilinear", antialias=True)
     return functional.grid_sample(pixels, grid, align_corners=False)

@@ -14,6 +14,7 @@ from wetread.domain import Floats, Pixels
 from wetread.model.classifier import CHEST_FRONTAL, CHEST_LATERAL, RADIOLOGY
 from wetread.training.augmentation import augment, spoil
 from wetread.training.recipe import Recipe
+from wetread.training.sampling import draw_rows
 from wetread.training.targets import Targets
 
 _SPOILT_SHARE = 0.045
@@ -49,11 +50,7 @@ class TuningSet:
     def epoch(self, number: int, share: slice) -> Iterator[Batch]:
         size = self._size_at(number)
         fitted = np.flatnonzero(~self.is_validation)
-        # Even steps along the running total show each row as often as it should be, to within one time.
-        shuffled = fitted[torch.randperm(len(fitted)).numpy()]
-        total, length = np.cumsum(self.shown[shuffled]), self.epoch_length()
-        drawn = shuffled[np.searchsorted(total, (np.arange(length) + 0.5) * total[-1] / length)]
-        order = drawn[torch.randperm(length).numpy()]
+        order = fitted[draw_rows(self.shown[fitted], self.epoch_length())]
         for rows in (whole[share] for whole in np.array_split(order, self.steps())):
             batch = self._batch(rows)
             if "classes" in self.targets:

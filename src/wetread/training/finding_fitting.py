@@ -100,7 +100,7 @@ def _afresh(job: Job, data: Dataset, vocabulary: Vocabulary) -> FittedFindings:
     unscored = replace_fields(data.observed, predictions=[Prediction()] * len(is_fitted))
     scores = {view: heads[view](data.features) for view in VIEWS}
     observed = _with_scores(unscored, findings, names, scores)
-    return FittedFindings([part], findings, _stored(vocabulary), observed, ~is_fitted)
+    return FittedFindings([part], findings, stored_vocabulary(vocabulary), observed, ~is_fitted)
 
 
 def _adapted(job: Job, data: Dataset, vocabulary: Vocabulary) -> FittedFindings:
@@ -115,7 +115,9 @@ def _adapted(job: Job, data: Dataset, vocabulary: Vocabulary) -> FittedFindings:
     }
     findings = replace(base.manifest.findings, rules=old_rules)
     if not names:
-        return FittedFindings(list(kept.values()), findings, _stored(vocabulary), data.observed, examples.is_validation)
+        return FittedFindings(
+            list(kept.values()), findings, stored_vocabulary(vocabulary), data.observed, examples.is_validation
+        )
 
     own = job.base.manifest.parts_of(FindingHeadsSettings)[0]
     is_frozen = data.encoder.info == job.base.manifest.encoder
@@ -151,7 +153,7 @@ def _adapted(job: Job, data: Dataset, vocabulary: Vocabulary) -> FittedFindings:
     observed = _with_scores(data.observed, findings, names, {view: c.scores for view, c in corrections.items()})
     before = auc_metrics(validation_set(validation_studies(data.observed, unbiased), base.decider))
     metrics = {f"before_{name}": value for name, value in before.items()}
-    return FittedFindings(list(kept.values()), findings, _stored(vocabulary), observed, unbiased, metrics)
+    return FittedFindings(list(kept.values()), findings, stored_vocabulary(vocabulary), observed, unbiased, metrics)
 
 
 def _vocabulary(job: Job, data: Dataset) -> Vocabulary:
@@ -210,6 +212,6 @@ def _with_scores(
     return replace_fields(observed, views=views, predictions=predictions)
 
 
-def _stored(vocabulary: Vocabulary) -> Vocabulary | Literal["chest"]:
+def stored_vocabulary(vocabulary: Vocabulary) -> Vocabulary | Literal["chest"]:
     """The built-in vocabulary is stored by name. Findings that it does not list need no entry."""
     return "chest" if vocabulary == chest().with_findings(vocabulary.findings) else vocabulary

@@ -123,8 +123,24 @@ class SegmenterRecipe(Schedule, frozen=True):
     """The folder of a collection that holds only children's films, and gives no ages."""
 
 
+class PredictorRecipe(Struct, frozen=True):
+    early_sizes: tuple[tuple[Side, Count], ...] = ()
+    """Pairs of an image size and a number of epochs at it. The remaining epochs are at the encoder's size."""
+    average_from: Count = 0
+    """The weights are averaged over this epoch and all later ones. With 0, the last epoch's are kept."""
+    mixup_epochs: Count = 0
+    """A second stage, at the encoder's size, on blended pairs of films. Its weights are averaged too."""
+    mixup_learning_rate: Positive = 7e-4
+    mixup: Positive = 0.6
+    """The parameter of the beta distribution that blends are drawn from."""
+    main_encoder_weight: Annotated[float, Meta(ge=0, lt=1)] = 0
+    """The share of each score that comes from heads on the base model's main encoder."""
+    calibrate_on: tuple[Annotated[int, Meta(ge=1)], ...] = ()
+    """Which collections, counted from 1, set probabilities and thresholds. The default is all."""
+
+
 class Recipe(Struct, frozen=True):
-    trains: Literal["heads", "segmenter", "declining"] = "heads"
+    trains: Literal["heads", "segmenter", "declining", "predictor"] = "heads"
     """Which kind of part it trains."""
     base: str = ""
     """The model to start from: `starter` or a bundle's folder. The default is the encoder's, or else the starter."""
@@ -134,6 +150,7 @@ class Recipe(Struct, frozen=True):
     heads: HeadRecipe = HeadRecipe()
     writer: WriterRecipe = WriterRecipe()
     segmenter: SegmenterRecipe = SegmenterRecipe()
+    predictor: PredictorRecipe = PredictorRecipe()
     not_radiology: str | None = None
     """A folder of photographs and documents. With it the image classifier is trained; without, the base's is kept."""
 
@@ -145,6 +162,8 @@ class Recipe(Struct, frozen=True):
             raise ValueError("not_radiology needs an encoder that is tuned on labels: set tuning.epochs above 0")
         if self.encoder.name in SHALLOW and not self.tuning.epochs:
             raise ValueError(f"the {self.encoder.name} encoder has no pretrained weights: set tuning.epochs above 0")
+        if self.trains == "predictor" and not self.tuning.epochs:
+            raise ValueError("a predictor's encoder is always tuned: set tuning.epochs above 0")
         if self.writer.language_model and self.writer.kind != "transformer":
             raise ValueError('writer.language_model needs writer.kind = "transformer"')
 

@@ -23,9 +23,18 @@ from wetread.training.scope import is_of_chest_films
 from wetread.training.segmenter.part import fit_segmenter
 from wetread.vocabulary import Vocabulary
 
+
+def _fit_predictor(job: Job) -> Bundle:
+    # timm and the exporter take seconds to import, which fitting heads alone can do without.
+    from wetread.training.predictor.fitting import fit_predictor
+
+    return fit_predictor(job)
+
+
 _TRAINERS: dict[str, Callable[[Job], Bundle]] = {
     "heads": fit_model,
     "segmenter": fit_segmenter,
+    "predictor": _fit_predictor,
     "declining": fit_declining,
 }
 """By the recipe's `trains`. Each gives a calibrated bundle."""

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 
 from wetread.domain import Floats
 
@@ -22,3 +24,16 @@ def balancing_weights(labels: Sequence[Collection[Hashable]], strength: float) -
     weights = np.minimum(weights / weights.mean(), _MOST_WEIGHT)
     balanced: Floats = weights / weights.mean()
     return balanced
+
+
+def draw_rows(weights: Floats, count: int) -> NDArray[np.intp]:
+    """Draw row numbers in random order, each as often as its weight says, to within one time.
+
+    >>> sorted(draw_rows(np.array([2.0, 0.0, 1.0]), 6).tolist())
+    [0, 0, 0, 0, 2, 2]
+    """
+    shuffled = torch.randperm(len(weights)).numpy()
+    total = np.cumsum(weights[shuffled])
+    drawn = shuffled[np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)]
+    order: NDArray[np.intp] = drawn[torch.randperm(count).numpy()]
+    return order

@@ -1,0 +1,1 @@
+"""Training a findings predictor that has an encoder of its own."""
