@@ -1,114 +1,158 @@
 """The test-split figures in the model card and in the pages on drafts and labelling. Never choose anything by them.
 
-python benchmarks/figures.py DATA
+python benchmarks/figures.py DATA [chestxray14 iu_xray children roco writers labellers] [--model DIR]
+
+`anatomy.py` beside this file measures the segmenter, the hanging and the note on children.
 """
 
-import sys
+import argparse
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import wetread
+from wetread.datasets.layouts.chestxray14 import LABELS
 from wetread.datasets.loading import load_collection
+from wetread.datasets.splits import is_held_back
 from wetread.domain.concepts import SAGITTAL
-from wetread.evaluation.finding_scores import FindingTable
-from wetread.evaluation.items import Claim, Item
-from wetread.evaluation.runs import as_run
-from wetread.evaluation.scoring import Settings, score_runs
 from wetread.imaging.listing import study_at
-from wetread.vocabulary import chest
+from wetread.storage.tables import write_csv
+
+RULE_OUT = ("auc", "sensitivity", "specificity")
+DRAFTS = (
+    *("priority_auc", "priority_sensitivity", "priority_critical_sensitivity", "priority_specificity"),
+    *("high_priority_sensitivity", "high_priority_ppv", "named_sensitivity", "stated_ppv", "flag_ppv"),
+    *("normal_unflagged", "side_stated", "side_accuracy", "zone_accuracy", "severity_accuracy"),
+)
+MAX_WORDS = 60
 
 
 def show(title, result, *keys):
-    print(f"\n{title}")
+    print(f"\n{title}", flush=True)
     for key in keys:
-        interval = f" ({result[f'{key}_low']:.3f} to {result[f'{key}_high']:.3f})" if f"{key}_low" in result else ""
-        baselines = "".join(
-            f", {name} {result[f'{name}_{key}']:.3f}" for name in ("constant", "shuffled") if f"{name}_{key}" in result
-        )
-        print(f"  {key}: {result[key]:.4g}{interval}{baselines}")
+        if result.get(key) is None:
+            continue
+        low, high = result.get(f"{key}_low"), result.get(f"{key}_high")
+        interval = "" if low is None else f" ({low:.3f} to {high:.3f})"
+        baselines = {name: result.get(f"{name}_{key}") for name in ("constant", "shuffled")}
+        beside = "".join(f", {name} {value:.3f}" for name, value in baselines.items() if value is not None)
+        print(f"  {key}: {result[key]:.4g}{interval}{beside}", flush=True)
 
 
-def show_findings(title, truth, predictions, *keys):
-    show(title, score_runs(truth, predictions, None, Settings(metrics=())), *keys)
-    table = FindingTable.of(
-        [item.findings for item in truth], [item.findings for item in predictions], chest().benchmark
-    )
-    for name, row in table.rows().items():
-        print(f"    {name:20}", *(f"{key} {value:.3g}" for key, value in row.items() if value is not None))
+def show_findings(result, names):
+    for name in names:
+        values = {key: result.get(f"findings.{name}.{key}") for key in ("cases", *RULE_OUT, "auc_low", "auc_high")}
+        print(f"    {name:22}", *(f"{key} {value:.3g}" for key, value in values.items() if value is not None))
 
 
-def pointing(data):
-    """The share of the test patients' boxes that hold the peak. A finding that was called absent is a miss."""
-    images = [image for case in load_collection(data / "nih").split("test") for image in case.images if image.boxes]
-    hits = defaultdict(list)
-    for image, reading in zip(images, wetread.read([image.path for image in images], explain=True), strict=True):
-        size = Image.open(image.path).size
-        peaks = {
-            finding.name: np.divide(finding.evidence.peak, size) for finding in reading.findings if finding.evidence
-        }
+def show_share(title, hits):
+    print(f"  {title}: {sum(hits)} of {len(hits)}, {np.mean(hits):.3f}", flush=True)
+
+
+def read(model, cases, without_view="none", **options):
+    studies = []
+    for case in cases:
+        images = [image for image in case.images if image.acquisition.view != without_view] or case.images
+        studies.append(study_at(case.id, [image.path for image in images]))
+    return list(model.stream(studies, **options))
+
+
+def score_labels(rows, readings):
+    """Score readings against rows of an id, a patient and a 1 or 0 for each finding."""
+    with tempfile.NamedTemporaryFile("w", suffix=".csv", newline="") as table:
+        write_csv(table, [list(rows[0]), *(list(row.values()) for row in rows)])
+        table.flush()
+        return wetread.score(table.name, readings)
+
+
+def chestxray14(data, model):
+    cases = load_collection(data / "nih").split("test")
+    readings = read(model, cases, explain=True)
+    rows = [{"id": c.id, "patient": c.group} | {name: int(c.findings[name]) for name in LABELS} for c in cases]
+    result = score_labels(rows, readings)
+    show("ChestX-ray14, its fourteen labels", result, "items", *RULE_OUT, "min_sensitivity", "calibration_error")
+    show_findings(result, LABELS)
+    show("ChestX-ray14, drafts", wetread.score(data / "nih", readings), "declined", *DRAFTS)
+
+    # A finding that was called absent has no heat map, and so is a miss.
+    pointed, named = defaultdict(list), []
+    for case, reading in zip(cases, readings, strict=True):
+        (image,), findings = case.images, {finding.name: finding for finding in reading.findings}
         for name, x, y, width, height in image.boxes:
-            hits[name].append(name in peaks and x <= peaks[name][0] <= x + width and y <= peaks[name][1] <= y + height)
-    print("\nPointing at NIH boxes")
-    for name, found in {**hits, "all": [hit for own in hits.values() for hit in own]}.items():
-        print(f"  {name}: {sum(found)} of {len(found)}, {np.mean(found):.3f}")
+            evidence = findings[name].evidence if name in findings else None
+            across, down = np.divide(evidence.peak, Image.open(image.path).size) if evidence else (-1, -1)
+            pointed[name].append(x <= across <= x + width and y <= down <= y + height)
+            family = [findings[own] for own in (name, *model.vocabulary.ancestors(name)) if own in findings]
+            named.append(any(finding.state == "present" or finding.flagged for finding in family))
+    print("\nBoxes that hold the heat map's peak")
+    for name, hits in {**pointed, "all": [hit for own in pointed.values() for hit in own]}.items():
+        show_share(name, hits)
+    show_share("Boxed findings that are present or flagged, or whose broader finding is", named)
 
 
-def writers(data):
+def iu_xray(data, model):
+    cases = load_collection(data / "iu-xray").split("test")
+    benchmark = [f"benchmark_{key}" for key in (*RULE_OUT, "finding_f1")]
+    for title, without_view in (("all views", "none"), ("without laterals", SAGITTAL)):
+        readings = read(model, cases, without_view)
+        result = wetread.score(data / "iu-xray", readings, metrics="bleu")
+        show(f"IU X-Ray, {title}", result, *benchmark, "calibration_error", *DRAFTS, "cardiothoracic_ratio_auc")
+        show_findings(result, model.vocabulary.benchmark)
+        lengths = [len(reading.report.findings.split()) for reading in readings if reading.report]
+        show_share(f"Findings sections of {MAX_WORDS} words or fewer", [length <= MAX_WORDS for length in lengths])
+
+
+def children(data, model):
+    """Its test split has no pneumonia, so the validation fold joins it. Nothing is fitted or chosen on either."""
+    cases = [case for case in load_collection(data / "children").cases if case.split == "test" or is_held_back(case)]
+    rows = [{"id": case.id, "patient": case.group, "lung_opacity": int(case.findings["pneumonia"])} for case in cases]
+    keys = ("items", "findings.lung_opacity.cases", "findings.lung_opacity.auc")
+    show("Children's pneumonia, by the probability of an opacity", score_labels(rows, read(model, cases)), *keys)
+
+
+def roco(data, model):
+    keys = ("items", "declined", "f1", "f1_top_20", "f1_secondary", "modality_accuracy", "rouge_1")
+    show("ROCO", wetread.evaluate(data / "roco", model=model, metrics="rouge"), *keys)
+
+
+def writers(data, _):
     """Of default training on each collection alone."""
     with tempfile.TemporaryDirectory() as folder:
         model = wetread.train(data / "iu-xray", output=Path(folder, "iu"), quiet=True)
         for point in ("balanced", "cautious"):
             scores = wetread.evaluate(data / "iu-xray", model=model, operating_point=point)
-            show(f"IU X-Ray drafts, {point}", scores, "clinical_f1", "bleu_1", "bleu_4", "rouge_l", "cider", "distinct")
+            keys = ("benchmark_clinical_f1", "bleu_1", "bleu_4", "rouge_l", "cider", "distinct")
+            show(f"IU X-Ray drafts, {point}", scores, *keys)
         model = wetread.train(data / "roco", output=Path(folder, "roco"), quiet=True)
         show("ROCO captions", wetread.evaluate(data / "roco", model=model), "rouge_1", "distinct", "f1", "f1_top_20")
 
 
-def main(data):
-    writers(data)
-    pointing(data)
-    show(
-        "ROCO",
-        wetread.evaluate(data / "roco"),
-        "items",
-        "declined",
-        "f1",
-        "f1_top_20",
-        "f1_secondary",
-        "modality_accuracy",
-        "rouge_1",
-    )
-    safety = ("auc", "not_denied", "least_not_denied", "cleared")
-    show("ChestX-ray14", wetread.evaluate(data / "nih"), "items", "declined", *safety)
-
+def labellers(data, model):
     cases = load_collection(data / "iu-xray").split("test")
-    coded = {item.id: item for item in as_run(data / "iu-xray" / "findings.csv")}
-    truth = [coded[case.id] for case in cases]
-    for title, left_out in (("all views", "none"), ("without laterals", SAGITTAL)):
-        studies = []
-        for case in cases:
-            images = [image for image in case.images if image.acquisition.view != left_out] or case.images
-            studies.append(study_at(case.id, [image.path for image in images]))
-        predictions = [replace(item, caption=None, report=None) for item in as_run(wetread.load().stream(studies))]
-        show_findings(f"IU X-Ray, {title}", truth, predictions, *safety, "finding_f1", "calibration_error")
-
     reports = {labels.id: labels for labels in wetread.label(data / "iu-xray" / "indiana_reports.csv")}
-    labelled = [
-        Item(case.id, findings={f.name: Claim(f.state) for f in reports[case.group.removeprefix("iu:")].findings})
-        for case in cases
-    ]
-    show_findings("Labeller on IU X-Ray", truth, labelled, "finding_f1")
-    linked = {
-        labels.id: {c.cui for c in labels.concepts}
-        for labels in wetread.label(data / "rocov2-text" / "test_captions.csv")
-    }
+    result = wetread.score(data / "iu-xray", {c.id: reports[c.group.removeprefix("iu:")] for c in cases})
+    show(
+        "Labeller on IU X-Ray",
+        result,
+        "benchmark_finding_f1",
+        *(f"findings.{n}.f1" for n in model.vocabulary.benchmark),
+    )
+    captions = wetread.label(data / "rocov2-text" / "test_captions.csv")
+    linked = {labels.id: {concept.cui for concept in labels.concepts} for labels in captions}
     show("Linker on ROCOv2", wetread.score(data / "rocov2-text" / "test_concepts.csv", linked), "items", "f1")
 
 
+SECTIONS = {section.__name__: section for section in (chestxray14, iu_xray, children, roco, writers, labellers)}
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sections", nargs="*", default=list(SECTIONS))
+    parser.add_argument("--model", default="starter")
+    arguments = parser.parse_args()
+    loaded = wetread.load(arguments.model)
+    for section in arguments.sections:
+        SECTIONS[section](arguments.data, loaded)
