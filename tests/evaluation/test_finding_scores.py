@@ -230,3 +230,11 @@ def test_a_result_survives_pickling_with_its_rows():
     result = wetread.score({"a": {"C1"}}, {"a": {"C1"}}, {"a": {"C2"}})
     copied = pickle.loads(pickle.dumps(result))
     assert (copied, [row["f1"] for row in copied.cases]) == (result, [1, 0])
+
+
+def test_a_cell_as_r_or_numpy_writes_a_missing_value_is_unknown(tmp_path):
+    truth = write_csv(
+        tmp_path / "truth.csv", [("id", "cyst"), ("a", "TRUE"), ("b", "NA"), ("c", "nan"), ("d", "FALSE")]
+    )
+    (cyst,) = wetread.score(truth, pd.DataFrame({"cyst": [1, 1, 1, 0]}, index=list("abcd"))).findings
+    assert (cyst["cases"], cyst["negatives"], cyst["f1"]) == (1, 1, 1)

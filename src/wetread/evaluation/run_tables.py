@@ -23,6 +23,7 @@ _TEXT = {"caption": (*CAPTION_COLUMN["caption"], "reports", "prediction", "refer
 _OPTIONAL = {**CONCEPTS_COLUMN, **_TEXT, "patient": ("patient_id", "subject_id", "mrn")}
 _STATES = ("present", "absent", "uncertain", "indeterminate")
 _WORDS = {"true": "present", "yes": "present", "false": "absent", "no": "absent"} | {state: state for state in _STATES}
+_UNKNOWN = ("", "na", "n/a", "nan", "null")
 _NOT_FINDINGS = frozenset({"id", "patient", "path", "split", "age", "priority", "priority_probability"})
 _ROWS_SAMPLED = 20
 
@@ -76,7 +77,7 @@ def _items(rows: Sequence[Row], vocabulary: Vocabulary) -> list[Item]:
         elif finding_columns:
             item.findings = {name: _claim(row, name) for name in finding_columns}
         if measured:
-            item.measurements = {name: _number(row, name) for name in measured if cells[name]}
+            item.measurements = {name: _number(row, name) for name in measured if cells[name].lower() not in _UNKNOWN}
         items.append(item)
     return items
 
@@ -113,7 +114,7 @@ def _finding_columns(columns: Sequence[str], rows: Sequence[Row], vocabulary: Vo
         if name not in _NOT_FINDINGS and name not in vocabulary.measurements and not CUI.fullmatch(name)
     ]
     is_numeric = {"cuis", "caption", "findings", "impression"}.isdisjoint(columns) and all(
-        row[name].lower() in _WORDS or not row[name].strip("-.,0123456789eE")
+        row[name].lower() in (*_WORDS, *_UNKNOWN) or not row[name].strip("-.,0123456789eE")
         for row in rows[:_ROWS_SAMPLED]
         for name in others
     )
@@ -131,7 +132,7 @@ def _number(row: Row, column: str) -> float:
 
 def _claim(row: Row, column: str) -> Claim:
     cell = row[column].lower()
-    if not cell or cell in _WORDS:
+    if cell in _UNKNOWN or cell in _WORDS:
         return Claim(_WORDS.get(cell))
     number = _number(row, column)
     if number == -1:
