@@ -15,7 +15,7 @@ from wetread.domain import Floats
 from wetread.vocabulary import Vocabulary
 
 _MIN_CAUTIOUS_PROBABILITY = 0.3
-_MIN_BALANCED_PROBABILITY = 0.25
+_MIN_BALANCED_PROBABILITY = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
