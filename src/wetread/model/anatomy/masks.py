@@ -15,6 +15,9 @@ ORGANS = ("right_lung", "left_lung", "heart")
 """In the order of their labels, from 1. The right lung is the one on the picture's left."""
 
 _CORNERS_PER_POINT = 5
+_MARGINS = np.array([0, 0, 1.25], np.float32)[:, None, None]
+"""By how much each organ's logit must win. Where the heart's edge is in doubt the network errs outwards, into fat and
+vessels. This margin took most of that bias out of the validation films' ratios."""
 
 
 class Extent(NamedTuple):
@@ -108,7 +111,7 @@ class Masks:
     def from_logits(cls, logits: Floats, size: int) -> "Masks":
         """Enlarge the logits before choosing labels, which places an edge more finely than their grid does."""
         labels, best = np.zeros((size, size), np.uint8), np.zeros((size, size), np.float32)
-        for label, plane in enumerate(logits[1:] - logits[0], start=1):
+        for label, plane in enumerate(logits[1:] - logits[0] - _MARGINS, start=1):
             enlarged = np.asarray(Pil.fromarray(plane).resize((size, size), Pil.Resampling.BILINEAR))
             labels[enlarged > best] = label
             np.maximum(best, enlarged, out=best)
@@ -130,7 +133,7 @@ class Masks:
         """Whether there are two compact lungs of like size, side by side, with their apices level."""
         right, left, both = self.right_lung, self.left_lung, self.lungs
         return (
-            all(lung.area > 0.01 and lung.stray < 0.1 and lung.fill > 0.35 for lung in (right, left))
+            all(lung.area > 0.01 and lung.stray < 0.1 and lung.fill > 0.2 for lung in (right, left))
             and 0.4 < right.area / left.area < 3
             and right.extent.right - left.extent.left < 0.1 * both.width
             and abs(right.extent.top - left.extent.top) < 0.2 * both.height

@@ -15,6 +15,8 @@ _CLASS_BITS = (BACKGROUND, _RIGHT_LUNG, _LEFT_LUNG, _HEART)
 _EXTENT_SHIFT = 3
 _EXTENT_BITS = (_RIGHT_LUNG | _LEFT_LUNG | _HEART) << _EXTENT_SHIFT
 _MIN_RIVAL_PROBABILITY = 0.2
+_MIN_LUNG_FILL = 0.35
+"""Stricter than in reading: learning from thin lungs would teach the heart to spread into them."""
 
 
 def _bits(mask: Mask, bits: int) -> Pixels:
@@ -51,7 +53,7 @@ def from_prediction(probabilities: Floats, known: "Pixels | None") -> "Pixels | 
         probabilities /= probabilities.sum(axis=0)
     labels = probabilities.argmax(axis=0)
     masks = Masks.from_labels(labels)
-    if not masks.has_plausible_heart:
+    if not masks.has_plausible_heart or min(masks.right_lung.fill, masks.left_lung.fill) <= _MIN_LUNG_FILL:
         return None
     target = np.zeros(labels.shape, np.uint8) if known is None else known & np.uint8(_EXTENT_BITS)
     for bit, plane in zip(_CLASS_BITS, probabilities, strict=True):
