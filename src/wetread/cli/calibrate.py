@@ -18,7 +18,7 @@ _OUTCOMES = {
     "fitted": "refitted",
     "kept": "tested and kept",
     "lowered": "tested and lowered",
-    "withdrawn": "withdrawn: it missed too many",
+    "withdrawn": "withdrawn",
     "untested": "kept untested",
     "none": "none",
 }
@@ -44,6 +44,9 @@ def calibrate(
         phrases=phrases or (),
         on_changes=print_changes,
     )
+    priority = calibrated.manifest.findings.drafts.priority
+    if calibrated.finding_names and priority.low_below is None:
+        print("No study will get low priority: that takes more fully labelled patients with an acute finding.\n")
     print_bundle(calibrated.manifest, output)
 
 
@@ -60,7 +63,7 @@ def print_changes(changes: Sequence["RuleChange"]) -> None:
             str(change.rule_out.patients),
             _percent(change.prevalence),
             *(
-                f"{_percent(getattr(change.before, key))} to {_percent(getattr(change.after, key))}"
+                _change(getattr(change.before, key), getattr(change.after, key))
                 for key in ("mean_probability", "sensitivity", "specificity")
             ),
             _OUTCOMES[change.rule_out.outcome],
@@ -77,5 +80,9 @@ def print_changes(changes: Sequence["RuleChange"]) -> None:
     console.print()
 
 
+def _change(before: float | None, after: float | None) -> str:
+    return "-" if before is None and after is None else f"{_percent(before)} to {_percent(after)}"
+
+
 def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.0%}"
+    return "none" if share is None else f"{share:.0%}"

@@ -1,7 +1,7 @@
 """Printing scores in the terminal."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from wetread.export.text import printable
 from wetread.storage.outputs import results_to
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wetread.evaluation.results import Scores
 
 _WIDTH_OF_A_FILE = 1000
+_GAP = 2
 
 
 def print_scores(result: "Scores", *, as_json: bool) -> None:
@@ -44,16 +45,35 @@ def plain_console() -> "Console":
 
 
 def print_table(console: "Console", table: "Table") -> None:
+    """Print a table. One that is wider than the console goes in parts, each with the first column."""
     import rich.table
 
-    drawn = rich.table.Table(box=None, pad_edge=False)
-    for column, heading in enumerate(table.headings):
-        drawn.add_column(printable(heading), justify="right" if column else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*map(printable, row))
     console.print()
     if table.title:
         console.print(printable(table.title), style="bold")
-    console.print(drawn)
+    for number, columns in enumerate(_parts(table, console.width)):
+        drawn = rich.table.Table(box=None, pad_edge=False)
+        for column, width in columns.items():
+            justify: Literal["left", "right"] = "right" if column else "left"
+            drawn.add_column(printable(table.headings[column]), justify=justify, width=width, overflow="fold")
+        for row in table.rows:
+            drawn.add_row(*(printable(row[column]) for column in columns))
+        if number:
+            console.print()
+        console.print(drawn)
     if table.caption:
         console.print(printable(table.caption), style="dim")
+
+
+def _parts(table: "Table", limit: int) -> list[dict[int, int]]:
+    """Return the width of each column of each part. A heading may take several lines, and a cell only one."""
+    widths = [
+        max(map(len, [*heading.split(), "", *(printable(row[column]) for row in table.rows)]))
+        for column, heading in enumerate(table.headings)
+    ]
+    parts = [{0: widths[0]}]
+    for column, width in enumerate(widths[1:], start=1):
+        if len(parts[-1]) > 1 and sum(parts[-1].values()) + _GAP * len(parts[-1]) + width > limit:
+            parts.append({0: widths[0]})
+        parts[-1][column] = width
+    return parts

@@ -88,9 +88,9 @@ def truth_statement(cases: Sequence[Case]) -> dict[str, str]:
     if not labelled:
         return {}
     note = (
-        f"the truth for {labelled} of {len(cases)} cases is what wetread's labeller read in their reports, not a "
-        "radiologist's labels. It misreads some reports, and a finding that a report does not mention counts as "
-        "absent, so these scores measure agreement with the reports."
+        f"for {labelled} of {len(cases)} cases, it is what wetread's labeller read in their reports, not a "
+        "radiologist's labels. The labeller misreads some reports, and a finding that a report does not mention "
+        "counts as absent, so these scores measure agreement with the reports."
     )
     return {"truth": "labeller", "truth_note": note}
 
