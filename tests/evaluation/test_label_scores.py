@@ -103,3 +103,11 @@ def test_real_imageclef_files_score_fully_against_themselves(data):
     for path in (data / "imageclef-layouts").iterdir():
         result = wetread.score(path, path, metrics="rouge")
         assert result.get("f1", result.get("rouge_1")) == 1
+
+
+def test_specific_and_rare_concepts_are_scored_apart_from_the_kind_of_image():
+    common = {"C0040405", *(f"C9{number}" for number in range(11))}
+    stated, suggested = ([{"cui": cui, "probability": 0.5} for cui in cuis] for cuis in (["C0040405", "C1"], ["C2"]))
+    predictions = [{"id": "a", "concepts": stated, "suggestions": suggested}, {"id": "b", "cuis": ["C0040405"]}]
+    result = wetread.score({"a": {"C0040405", "C1", "C2", "C3"}, "b": {"C0040405"}}, predictions, train=[common])
+    assert (result["f1_specific"], result["rare_concept_recall"]) == (0.5, pytest.approx(2 / 3))

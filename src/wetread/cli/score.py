@@ -1,5 +1,6 @@
 """`wetread score`"""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from wetread.export.text import printable
 
 
 def score(
+    context: typer.Context,
     references: Annotated[
         Path, typer.Argument(help="The truth: a collection, or a file such as ID,CUIs or ID,Caption.")
     ],
@@ -53,6 +55,9 @@ def score(
         return
     if not predictions:
         raise UsageError("name the predictions after the references")
+    # Scoring makes millions of small objects and no cycles, so collecting garbage would only cost time.
+    gc.disable()
+    context.call_on_close(gc.enable)
     result = wetread.api.score(
         references,
         *predictions,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wetread.domain import Floats, concepts
 from wetread.evaluation.items import Item
 from wetread.evaluation.labels import calibration_error, roc_auc, set_f1
-from wetread.evaluation.measures import from_sums, ratio
+from wetread.evaluation.measures import Proportion, from_sums, ratio
 from wetread.evaluation.scorecard import Scorecard
 
 MODALITY_KEYS = {
@@ -28,6 +28,7 @@ _SECONDARY = frozenset(
     | {concepts.BREAST, concepts.ABDOMEN}
 )
 _MIN_CASES_FOR_AUC = 10
+_COMMON_CONCEPTS = 12
 
 Sets = Sequence[Set[str]]
 
@@ -74,6 +75,27 @@ def add_concept_scores(card: Scorecard, truth: Sets, found: Sets, *, manual: Set
     right = np.array([(true <= guess) / max(len(guess), 1) if len(true) == 1 else np.nan for true, guess in named])
     if not np.isnan(right).all():
         card.add_mean("modality_accuracy", right, "an answer with several modalities shares the credit among them")
+
+
+def add_specific_concept_scores(card: Scorecard, truth: Sets, predictions: Sequence[Item], counted: Sets) -> None:
+    """Score the concepts that say more than what kind of image it is. `counted` decides which are the commonest."""
+    facets = {cui for values in concepts.FACETS.values() for cui in values}
+    found = concept_sets(predictions)
+    sizes = np.array([len(true - facets) for true in truth])
+    if sizes.any():
+        hits = np.array([len((true & guess) - facets) for true, guess in zip(truth, found, strict=True)])
+        sizes += [len(guess - facets) for guess in found]
+        note = "without modality, region and view; mean over the images where either side has another concept"
+        card.add_mean("f1_specific", ratio(2.0 * hits, sizes * 1.0), note)
+    common = frozenset(commonest(counted, _COMMON_CONCEPTS))
+    rare = [true - common for true in truth]
+    if any(rare):
+        offered = [
+            len(true & (guess | item.suggestions)) if true else 0
+            for true, guess, item in zip(rare, found, predictions, strict=True)
+        ]
+        note = f"true concepts beyond the {_COMMON_CONCEPTS} commonest that were stated or suggested"
+        card.add("rare_concept_recall", Proportion(offered, list(map(len, rare))), note)
 
 
 def per_concept(truth: Sets, found: Sets) -> dict[str, dict[str, float]]:

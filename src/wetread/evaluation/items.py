@@ -30,6 +30,8 @@ class Item:
     id: str
     concepts: frozenset[str] | None = None
     concept_probabilities: dict[str, float] | None = None
+    suggestions: frozenset[str] = frozenset()
+    """Concepts that were offered, but not stated."""
     caption: str | None = None
     report: str | None = None
     """The Findings section."""

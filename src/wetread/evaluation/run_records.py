@@ -61,6 +61,8 @@ def item_of(record: Mapping[str, Any], place: str = "") -> Item:
         item.concepts = frozenset(item.concept_probabilities)
     elif concepts is not None:
         item.concepts = parse_cuis(concepts if isinstance(concepts, str) else ";".join(concepts), place)
+    if isinstance(suggestions := record.get("suggestions"), list):
+        item.suggestions = frozenset(entry["cui"].upper() for entry in suggestions)
     report, findings = record.get("report", record.get("text")), record.get("findings")
     if isinstance(findings, list):
         item.findings = {entry["name"]: _claim(entry) for entry in findings}

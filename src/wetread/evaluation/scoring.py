@@ -113,6 +113,7 @@ def _add_concepts(card: Scorecard, references: Sequence[Item], predictions: Sequ
     card.notes[f"f1_top_{len(top)}"] = (
         f"on the commonest concepts of the {'references' if counted is truth else 'training set'}"
     )
+    concept_scores.add_specific_concept_scores(card, truth, predictions, counted)
     if any(item.concept_probabilities for item in predictions):
         concept_scores.add_concept_probability_scores(card, truth, predictions)
 
