@@ -12,9 +12,9 @@ _RENAMED = {r"^bleurt\.": "rembert.", r"embedding_projection": "embedding_hidden
 
 
 def load_bleurt(
-    name: str, most_tokens: int, load: Callable[..., Any]
+    name: str, max_tokens: int, load: Callable[..., Any]
 ) -> tuple[Any, Callable[[Sequence[tuple[str, str]]], Any]]:
-    """The model, and a function from (reference, prediction) pairs to its inputs."""
+    """Return the model, and a function from (reference, prediction) pairs to its inputs."""
     settings = transformers.PretrainedConfig.get_config_dict(name)[0]
     settings.pop("model_type")
     config = transformers.RemBertConfig(**{**settings, "input_embedding_size": settings["embedding_size"]})
@@ -26,7 +26,7 @@ def load_bleurt(
         tokens, segments = [], []
         for pair in pairs:
             first, second = pieces.encode(list(pair))
-            while len(first) + len(second) > most_tokens - 3:
+            while len(first) + len(second) > max_tokens - 3:
                 (first if len(first) > len(second) else second).pop()
             tokens.append(torch.tensor([start, *first, separator, *second, separator]))
             segments.append(torch.tensor([0] * (len(first) + 2) + [1] * (len(second) + 1)))

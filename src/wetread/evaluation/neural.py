@@ -16,11 +16,11 @@ from wetread.imaging.preview import preview
 from wetread.language.sections import split_sections
 
 Scores = dict[str, list[float]]
-"""Per item, by the suffix of the score's name."""
+"""Each item's scores, by the suffix of the score's name."""
 
 _BATCH = 16
 # DeBERTa's tokenizer states no limit, which overflows when it is passed on.
-_MOST_TOKENS = 512
+_MAX_TOKENS = 512
 _SIMILARITY_SCALE = 2.5
 # The layers that BERTScore's authors chose. Any other model is read at its last.
 _BERTSCORE_LAYERS = {
@@ -41,7 +41,7 @@ transformers.logging.disable_progress_bar()
 
 @torch.inference_mode()
 def bertscore(name: str, references: Sequence[str], predictions: Sequence[str]) -> Scores:
-    """F1, precision and recall, with idf from the references and no baseline rescaling."""
+    """Return F1, precision and recall, with idf from the references and no baseline rescaling."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     model = _whole(transformers.AutoModel, name, may_lack="pooler")
     model = model.get_encoder() if model.config.is_encoder_decoder else model
@@ -74,7 +74,7 @@ def bertscore(name: str, references: Sequence[str], predictions: Sequence[str]) 
 
 
 def _idf_mean(values: torch.Tensor, documents: Sequence[int], total: int) -> float:
-    """NaN if every word is in every reference, as with a single item."""
+    """The result is NaN if every word is in every reference, as with a single item."""
     weights = torch.tensor([math.log((total + 1) / (count + 1)) for count in documents])
     return float(values @ weights / weights.sum())
 
@@ -82,7 +82,7 @@ def _idf_mean(values: torch.Tensor, documents: Sequence[int], total: int) -> flo
 @torch.inference_mode()
 def bleurt(name: str, references: Sequence[str], predictions: Sequence[str]) -> Scores:
     if transformers.PretrainedConfig.get_config_dict(name)[0].get("model_type") == "bleurt":
-        model, encode = load_bleurt(name, _MOST_TOKENS, _whole)
+        model, encode = load_bleurt(name, _MAX_TOKENS, _whole)
     else:
         model, encode = _pair_classifier(name)
     if model.config.num_labels != 1:
@@ -98,7 +98,7 @@ def bleurt(name: str, references: Sequence[str], predictions: Sequence[str]) -> 
 
 @torch.inference_mode()
 def factuality(name: str, references: Sequence[str], predictions: Sequence[str]) -> Scores:
-    """The mean, over a prediction's sentences, of the probability that the reference entails the sentence."""
+    """Return the mean, over a prediction's sentences, of the probability that the reference entails the sentence."""
     model, encode = _pair_classifier(name)
     columns = [column for column, label in model.config.id2label.items() if label.lower().startswith("entail")]
     if not columns:
@@ -114,7 +114,7 @@ def factuality(name: str, references: Sequence[str], predictions: Sequence[str])
 
 @torch.inference_mode()
 def similarity(name: str, images: Sequence[Path], predictions: Sequence[str]) -> Scores:
-    """2.5 times the cosine of image and caption, or 0 if that is negative, by a CLIP-style model."""
+    """Return 2.5 times the cosine of image and caption, or 0 if that is negative, by a CLIP-style model."""
     processor, model = transformers.AutoProcessor.from_pretrained(name), _whole(transformers.AutoModel, name)
     limit = min(_limit(processor.tokenizer), model.config.text_config.max_position_embeddings)
     scores = []
@@ -138,7 +138,7 @@ SCORERS: dict[str, Callable[[str, Any, Sequence[str]], Scores]] = {
 
 
 def _whole(loader: Any, name: str, may_lack: str | None = None, **options: Any) -> Any:
-    """transformers fills weights that a checkpoint lacks with random ones, which would give a random score."""
+    """Load a model, and refuse one with missing weights, which transformers would fill with random ones."""
     model, loading = loader.from_pretrained(name, output_loading_info=True, dtype=torch.float32, **options)
     if missing := sorted(key for key in loading["missing_keys"] if not (may_lack and may_lack in key)):
         raise ValueError(f"it has no weights for {missing[0]}")
@@ -158,7 +158,7 @@ def _pair_classifier(name: str) -> tuple[Any, Callable[[Sequence[tuple[str, str]
 
 
 def _limit(tokenizer: Any) -> int:
-    return int(min(tokenizer.model_max_length, _MOST_TOKENS))
+    return int(min(tokenizer.model_max_length, _MAX_TOKENS))
 
 
 def _batches(firsts: Sequence[Any], seconds: Sequence[str]) -> Iterator[list[tuple[Any, str]]]:

@@ -45,7 +45,7 @@ class NgramScores:
         return from_sums(np.column_stack([*matches, *guesses, self._reference_lengths]), value)
 
     def cider(self) -> Floats:
-        """Per item. The weights come from the references."""
+        """Return each item's CIDEr-D. The weights come from the references."""
         similarity = np.zeros(self._items)
         for grams in self._counts:
             documents = np.bincount(grams.gram, grams.in_reference > 0)

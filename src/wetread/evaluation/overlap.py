@@ -19,7 +19,7 @@ _STEMMER = Stemmer.Stemmer("porter")
 
 
 def plain_words(text: str) -> list[str]:
-    """As rouge-score splits text."""
+    """Split a text into words as rouge-score does."""
     return _ASCII_WORD.findall(text.lower())
 
 
@@ -35,14 +35,14 @@ def rouge_l(reference: Sequence[str], prediction: Sequence[str]) -> float:
 
 
 def longest_common_subsequence(first: Sequence[str], second: Sequence[str]) -> int:
-    """Its length, with a whole row of the usual table held in the bits of one integer."""
-    places: dict[str, int] = {}
-    for place, word in enumerate(first):
-        places[word] = places.get(word, 0) | 1 << place
+    """Return its length. Each row of the dynamic programming table is held in the bits of one integer."""
+    positions: dict[str, int] = {}
+    for position, word in enumerate(first):
+        positions[word] = positions.get(word, 0) | 1 << position
     row = everything = (1 << len(first)) - 1
     for word in second:
-        if word in places:
-            matches = row & places[word]
+        if word in positions:
+            matches = row & positions[word]
             row = ((row + matches) | (row - matches)) & everything
     return len(first) - row.bit_count()
 
@@ -58,25 +58,26 @@ def meteor(
     """Banerjee and Lavie's score with NLTK's alignment: exact words, then stems, then synonyms, each from the end."""
     matched: dict[int, int] = {}
     free: dict[str, list[int]] = {}
-    for place, word in enumerate(reference):
-        free.setdefault(word, []).append(place)
-    open_places = []
-    for place in range(len(prediction) - 1, -1, -1):
-        if places := free.get(prediction[place]):
-            matched[place] = places.pop()
+    for position, word in enumerate(reference):
+        free.setdefault(word, []).append(position)
+    unmatched = []
+    for position in range(len(prediction) - 1, -1, -1):
+        if positions := free.get(prediction[position]):
+            matched[position] = positions.pop()
         else:
-            open_places.append(place)
+            unmatched.append(position)
     stems: dict[str, list[int]] = {}
-    for word, places in free.items():
-        if places:
-            stems[_stem(word)] = sorted(stems[_stem(word)] + places) if _stem(word) in stems else places
-    for place in open_places:
-        if places := stems.get(_stem(prediction[place])):
-            matched[place] = places.pop()
-    for place in open_places if synonyms else ():
-        options = [places for word in synonyms(_stem(prediction[place])) if (places := stems.get(word))]  # type: ignore[misc]
-        if options and place not in matched:
-            matched[place] = max(options, key=lambda places: places[-1]).pop()
+    for word, positions in free.items():
+        if positions:
+            stems[_stem(word)] = sorted(stems[_stem(word)] + positions) if _stem(word) in stems else positions
+    for position in unmatched:
+        if positions := stems.get(_stem(prediction[position])):
+            matched[position] = positions.pop()
+    if synonyms:
+        for position in unmatched:
+            options = [positions for word in synonyms(_stem(prediction[position])) if (positions := stems.get(word))]
+            if options and position not in matched:
+                matched[position] = max(options, key=lambda positions: positions[-1]).pop()
     if not matched:
         return 0.0
     chunks = 1 + sum(second != (first[0] + 1, first[1] + 1) for first, second in pairwise(sorted(matched.items())))
@@ -85,7 +86,7 @@ def meteor(
 
 
 def keyword_accuracy(reference: Sequence[str], prediction: Sequence[str], keywords: Sequence[str] | None) -> float:
-    """The share of the keywords that the prediction has. Without any given, they are the reference's content words."""
+    """Return the share of the keywords that the prediction has. The default is the reference's content words."""
     if keywords is None:
         wanted = set(reference) - _STOP_WORDS
         return len(wanted.intersection(prediction)) / len(wanted) if wanted else float("nan")
