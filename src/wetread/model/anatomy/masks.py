@@ -113,7 +113,7 @@ class Masks:
         labels, best = np.zeros((size, size), np.uint8), np.zeros((size, size), np.float32)
         for label, plane in enumerate(logits[1:] - logits[0] - _MARGINS, start=1):
             enlarged = np.asarray(Pil.fromarray(plane).resize((size, size), Pil.Resampling.BILINEAR))
-            labels[enlarged > best] = label
+            np.putmask(labels, enlarged > best, label)
             np.maximum(best, enlarged, out=best)
         return cls.from_labels(labels)
 
@@ -189,18 +189,13 @@ def largest_region(mask: Mask) -> Mask:
         return mask
     first_above = np.searchsorted(ends, starts - stride, side="right").tolist()
     end_above = np.searchsorted(starts, ends - stride).tolist()
-    parents = list(range(len(starts)))
-
-    def root(run: int) -> int:
-        while parents[run] != run:
-            parents[run] = parents[parents[run]]
-            run = parents[run]
-        return run
-
+    joined: list[int] = []
     for run, (first, end) in enumerate(zip(first_above, end_above, strict=True)):
-        for above in range(first, end):
-            parents[root(run)] = root(above)
-    regions = np.array([root(run) for run in range(len(starts))])
+        joined.append(joined[first] if first < end else run)
+        if end - first > 1:  # This run joins the regions above it.
+            touched = set(joined[first:end])
+            joined = [joined[run] if region in touched else region for region in joined]
+    regions = np.array(joined)
     dropped = regions != np.bincount(regions, ends - starts).argmax()
     for start, end in zip(starts[dropped], ends[dropped], strict=True):
         padded.flat[start:end] = False

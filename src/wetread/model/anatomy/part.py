@@ -17,7 +17,7 @@ from wetread.model.part import Head, LoadContext, Part, PartId, PartSettings
 from wetread.model.predictors.base import Prediction
 from wetread.model.series import Series
 
-_MIN_GATE_LOGIT = -3
+_MIN_GATE_LOGIT = -2
 _MIN_CHEST = 0.4
 _MAX_FILM_SHARE = 0.8
 """A film that fills less of what the encoders would be shown has its surroundings blanked."""
@@ -65,8 +65,8 @@ class ChestAnatomy:
         is_known = chest_view_of(series) is not None
         if not (is_known or self._may_be_chest_film(series)):
             return series
-        found = survey(image.pixels, self._segmenter, mirrored=image.orientation.is_mirrored)
-        if not (found.is_chest or is_known):
+        found = survey(image.pixels, self._segmenter, mirrored=image.orientation.is_mirrored, is_chest=is_known)
+        if found is None:
             return series
 
         hung = found.hanging.hang(image) if found.hanging else image

@@ -25,7 +25,6 @@ _MASK_SIZE = 192
 class Survey:
     """What the segmenter found in a picture. Boxes are in the pixels of the hung picture."""
 
-    is_chest: bool
     film: Box
     """The picture without its border. The masks cover this."""
     hanging: Hanging = field(default_factory=Hanging)
@@ -45,10 +44,18 @@ class Survey:
         return around_lungs(self.lungs, self.film) if self.lungs else self.film
 
 
-def survey(grey: Pixels, segment: Callable[[Pixels], Segmentation], *, mirrored: bool = False) -> Survey:
-    """Survey a grey picture. Its pixels tell whether it is turned or negative; only a header can say it is `mirrored`.
+def survey(
+    grey: Pixels, segment: Callable[[Pixels], Segmentation], *, mirrored: bool = False, is_chest: bool = False
+) -> Survey | None:
+    """Survey a picture, or return None if it is no chest film.
 
     An upright film that fills its picture takes one run of the network. Any correction is checked by another.
+
+    Args:
+        grey: The picture as it is stored. Its pixels tell whether it is turned or negative.
+        segment: Runs the network.
+        mirrored: Whether the header says that it is mirrored. Pixels cannot tell that from dextrocardia.
+        is_chest: Whether it is already known to be a chest film.
     """
 
     def look(pixels: Pixels, box: Box) -> Segmentation:
@@ -57,22 +64,22 @@ def survey(grey: Pixels, segment: Callable[[Pixels], Segmentation], *, mirrored:
     film = film_box(grey)
     seen = look(grey, film)
     if seen.layout["panels"] >= _SURE:
-        return Survey(True, film, limitations=(SEVERAL_PANELS,))
-    is_chest = seen.layout["other"] < _LIKELY
-    hanging = _proposed_hanging(seen, mirrored) if is_chest else Hanging()
-    if hanging:
+        return Survey(film, limitations=(SEVERAL_PANELS,))
+    if seen.layout["other"] >= _LIKELY and not is_chest:
+        return None
+    if hanging := _proposed_hanging(seen, mirrored):
         hung = hanging.apply(grey)
         hung_film = film_box(hung)
         again = look(hung, hung_film)
         if _upright(again) < _LIKELY:
-            return Survey(is_chest, film, limitations=(NOT_UPRIGHT,))
+            return Survey(film, limitations=(NOT_UPRIGHT,))
         grey, film, seen = hung, hung_film, again
-    elif is_chest and _upright(seen) < 1 - _SURE:
-        return Survey(is_chest, film, limitations=(NOT_UPRIGHT,))
+    elif _upright(seen) < 1 - _SURE:
+        return Survey(film, limitations=(NOT_UPRIGHT,))
 
-    found = _interpreted(seen, film, hanging, is_chest)
+    found = _interpreted(seen, film, hanging)
     if found.lungs and area(closer := around_lungs(found.lungs, film, FILM_MARGINS)) < _MIN_CHEST_SHARE * area(film):
-        refined = _interpreted(look(grey, closer), closer, hanging, is_chest)
+        refined = _interpreted(look(grey, closer), closer, hanging)
         if refined.masks:
             return replace(refined, child=(found.child + refined.child) / 2)
     return found
@@ -90,11 +97,11 @@ def _proposed_hanging(seen: Segmentation, mirrored: bool) -> Hanging:
     return Hanging(-turn % 4, mirrored=mirrored and is_frontal, inverted=seen.negative >= _LIKELY)
 
 
-def _interpreted(seen: Segmentation, film: Box, hanging: Hanging, is_chest: bool) -> Survey:
+def _interpreted(seen: Segmentation, film: Box, hanging: Hanging) -> Survey:
     if seen.layout["lateral"] >= _LIKELY:
-        return Survey(is_chest, film, hanging)
+        return Survey(film, hanging)
     if seen.layout["partial"] >= _SURE:
-        return Survey(is_chest, film, hanging, limitations=(PARTIAL,))
+        return Survey(film, hanging, limitations=(PARTIAL,))
     masks = Masks.from_logits(seen.organs, _MASK_SIZE)
     limitations = (REVERSED,) if seen.mirrored >= _CERTAIN else ()
-    return Survey(is_chest, film, hanging, masks if masks.has_plausible_lungs else None, seen.child, limitations)
+    return Survey(film, hanging, masks if masks.has_plausible_lungs else None, seen.child, limitations)
