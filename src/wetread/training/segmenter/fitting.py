@@ -69,7 +69,7 @@ def train_segmenter(
     run.progress.say(", ".join(f"{len(films)} {pool.replace('_', ' ')}" for pool, films in fitted.items()) + ".")
 
     torch.manual_seed(run.seed)
-    network = Network(recipe.backbone, pretrained=recipe.pretrained).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = Network(recipe.backbone, pretrained=recipe.pretrained).to(memory_format=torch.channels_last)
     history: loop.History = []
     for number, unseeded in enumerate(runs):
         run.progress.say(f"Round {number + 1} of {recipe.rounds}.")
@@ -143,7 +143,7 @@ def _organ_probabilities(network: Network, film: Film, size: int, device: torch.
 
 
 def _exported(network: Network, size: int) -> bytes:
-    plain = Exported(network.to(memory_format=torch.contiguous_format))  # type: ignore[call-overload]
+    plain = Exported(network.to(memory_format=torch.contiguous_format))
     model = export_graph(plain, (torch.zeros(1, 1, size, size),), [INPUT], OUTPUTS, None)
     store_halved(model.graph)
     return bytes(model.SerializeToString())

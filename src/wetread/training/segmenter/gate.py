@@ -44,7 +44,7 @@ def _disguised(films: list[Film], random: Random) -> Pixels:
     match random.randrange(10):
         case 0 | 1:
             # The mark in the corner keeps the border from being trimmed, as a real marker does.
-            picture = ImageOps.expand(picture, tuple(random.randrange(side // 2) for _ in range(4)), shade)  # type: ignore[arg-type]
+            picture = ImageOps.expand(picture, tuple(random.randrange(side // 2) for _ in range(4)), shade)
             for x, y in ((0, 0), (picture.width - 4, picture.height - 4)):
                 picture.paste((shade + 128) % 256, (x, y, x + 4, y + 4))
             if random.random() < 0.7:
