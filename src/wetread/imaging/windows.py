@@ -10,6 +10,7 @@ from wetread.domain import Floats, Pixels, UsageError
 
 _OUTLIER_PERCENT = 0.2
 _SAMPLED_SIDE = 512
+_VALUES_PER_BLOCK = 2**17
 _MIN_LEVELS = 48
 _MAX_CLIPPED_SHARE = 0.85
 
@@ -48,11 +49,16 @@ def check_window_name(name: str) -> None:
 def to_levels(values: NDArray[Any], low: float, high: float) -> Pixels:
     if high <= low:
         return np.zeros(values.shape, np.uint8)
-    scaled = np.subtract(values, low, dtype=np.float32)
-    scaled *= 255 / (high - low)
-    scaled += 0.5
-    # fmax also turns NaN into black.
-    levels: Pixels = np.minimum(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+    levels = np.empty(values.shape, np.uint8)
+    # A large radiograph, as floats all at once, would cost more to allocate than to compute.
+    rows = max(1, _VALUES_PER_BLOCK * len(values) // max(values.size, 1))
+    for start in range(0, len(values), rows):
+        scaled = np.subtract(values[start : start + rows], low, dtype=np.float32)
+        scaled *= float(255 / (high - low))  # NumPy's own float64 would make it compute in doubles.
+        scaled += 0.5
+        if values.dtype.kind == "f":
+            scaled[np.isnan(scaled)] = 0
+        levels[start : start + rows] = scaled.clip(0, 255, out=scaled)
     return levels
 
 
