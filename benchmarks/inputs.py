@@ -5,6 +5,8 @@ import json
 import os
 import random
 import shutil
+import subprocess
+import sys
 from functools import cached_property
 from itertools import cycle, islice
 
@@ -83,6 +85,28 @@ class Inputs:
                 os.link(folder / "0.png", folder / f"{number}.png")
 
         return self._made("deep", fill)
+
+    def torchxrayvision(self):
+        """The TOML file of its DenseNet-121 with random weights, which are as fast as trained ones."""
+        name = "densenet121-res224-all"
+
+        def fill(folder):
+            import torch
+            import torchxrayvision as xrv
+
+            torch.save(xrv.models.DenseNet(), folder / xrv.models.model_urls[name]["weights_url"].rpartition("/")[2])
+            (folder / "model.toml").write_text(f'kind = "torchxrayvision"\nname = "{name}"\ncache_dir = "."\n')
+            convert = [sys.executable, "-m", "wetread", "read", self.chest_dicom, "--model", folder / "model.toml"]
+            environment = os.environ | {"WETREAD_CACHE": str(self.scratch / "cache")}
+            subprocess.run(convert, check=True, capture_output=True, env=environment)
+
+        return self._made("torchxrayvision", fill) / "model.toml"
+
+    @cached_property
+    def reported_studies(self):
+        cases = load_collection(self.data / "iu-xray").cases[:1000]
+        rows = [(case.id, image.path, case.report) for case in cases for image in case.images]
+        return self._table("studies", [("id", "path", "report"), *rows])
 
     def _table(self, name, rows):
         with (path := self.scratch / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:

@@ -53,6 +53,18 @@ def radiographs(source):
     classify(shown(dataset, dataset.pixel_array) for dataset in map(pydicom.dcmread, files(source)))
 
 
+def torchxrayvision(source, weights):
+    """Its documented steps, an image at a time: its DICOM loader, centre crop, resize and DenseNet-121."""
+    import torch
+    import torchxrayvision as xrv
+
+    model = xrv.models.get_model("densenet121-res224-all", cache_dir=weights)
+    crop, resize = xrv.datasets.XRayCenterCrop(), xrv.datasets.XRayResizer(224)
+    with torch.no_grad():
+        for path in files(source):
+            print(model(torch.from_numpy(resize(crop(xrv.utils.load_image(str(path)))))[None])[0].tolist())
+
+
 def volume(source):
     """As wetread does, it orders a series by its headers and looks at five frames."""
     import pydicom
