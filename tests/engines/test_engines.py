@@ -95,7 +95,8 @@ def test_ray_gives_the_local_result_though_a_worker_is_killed(pictures, tmp_path
 def test_ray_builds_the_same_index_under_a_long_temporary_path(films, tmp_path, isolated, monkeypatch):
     (temporary := tmp_path / "as-long-as-the-temporary-folder-of-macOS").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
-    assert started("index", *films, "--engine", "ray", "-o", tmp_path / "ray").wait(300) == 0
+    process = started("index", *films, "--engine", "ray", "-o", tmp_path / "ray")
+    assert process.communicate(timeout=300)[1].endswith("12 added, 0 unchanged, 0 declined, 0 failed\n")
     wetread.index(*films, output=tmp_path / "local", quiet=True)
     assert indexed(tmp_path / "ray") == indexed(tmp_path / "local")
 

@@ -86,6 +86,8 @@ def _connected() -> Iterator[None]:
                 )
             except ConnectionError as error:
                 raise PeerError("the Ray cluster at RAY_ADDRESS does not answer") from error
+            except Exception as error:  # A slow start raises a plain Exception.
+                raise PeerError(f"Ray could not start: {str(error).partition('.')[0]}") from error
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
