@@ -25,7 +25,7 @@ _STATE_OF_EFFECT: dict[Effect, TextState | None] = {
 }
 _NAMING_LISTS = frozenset({"phrases", "implied_by", "suggested_by"})
 _EXPLAINS = k.LINK | k.CAUSE | k.DOUBTS_AFTER
-_SHARES_PLACE = ([], ["or"], ["/"], ["and"], ["and", "/", "or"], ["vs"], ["versus"])
+_SHARES_PLACE: tuple[list[str], ...] = ([], ["or"], ["/"], ["and"], ["and", "/", "or"], ["vs"], ["versus"])
 _MAX_FIELD_NAME_WORDS = 8
 _NEARBY_TERMS = 12
 _UNQUALIFIED = Qualifiers()
@@ -83,6 +83,12 @@ class SentenceReader:
             found = [said for said in found if said.state == "absent" or self._is_this_patients(said)]
         return found
 
+    def calls_something_normal(self) -> bool:
+        """Whether the sentence is like "the bones are intact" or "no acute disease"."""
+        if self.kinds & (k.NORMAL | k.ALL_CLEAR) or self._keys[:1] == ["negative"]:
+            return True
+        return bool(self.kinds & k.DENIES) and not {"acute", "active", "abnormality"}.isdisjoint(self._keys)
+
     def _cue_of(self, index: int) -> Cue | None:
         if not self._cues:  # Many sentences never need them.
             self._cues = governing_cues(self._keys, self.terms, self.kinds)
@@ -129,8 +135,25 @@ class SentenceReader:
                     yield Assertion(name, "absent", words, words)
                 elif kind not in _NAMING_LISTS or (is_elsewhere and self._vocabulary[name].ambiguous):
                     continue
+                elif (normal := self._called_normal(index)) and not self._vocabulary[name].kind_phrases:
+                    yield Assertion(name, "absent", words, normal)
                 elif said := self._assertion(name, words, term.start, is_sign=kind == "suggested_by"):
                     yield said
+
+    def _called_normal(self, index: int) -> Words | None:
+        """Return the last words of "the engorgement is within normal limits", if a term is followed by the like."""
+        if not self.kinds & k.NORMAL or index + 2 >= len(self.terms):
+            return None
+        term, verb, normal = self.terms[index : index + 3]
+        is_adjacent = (term.end, verb.end) == (verb.start, normal.start)
+        is_subject = not any(
+            other.kinds & (k.PREPOSITION | k.CAUSE | k.BREAK) for other in self.terms[max(index - 4, 0) : index]
+        )
+        return (
+            (normal.start, normal.end)
+            if is_adjacent and is_subject and verb.kinds & k.VERB and normal.kinds & k.NORMAL
+            else None
+        )
 
     def _is_elsewhere(self, index: int) -> bool:
         """Whether a word is about another organ: "thyroid nodule", "edema of the legs", "the bowel is collapsed"."""
@@ -189,7 +212,8 @@ class SentenceReader:
         if answer is None or any(term.kinds & (k.ASPECT | k.CHANGE) or self._keys[term.start] == ";" for term in value):
             return found
         says_no = self._keys[answer.start] in ("no", "none", "nil", "negative") and not rest
-        if says_no or answer.kinds & (k.NORMAL | k.ALL_CLEAR):
+        is_device = any(self._vocabulary[name].kind_phrases for name in names)  # One that is "intact" is there.
+        if says_no or (answer.kinds & (k.NORMAL | k.ALL_CLEAR) and not is_device):
             return rest + [replace(said, state="absent", cue=(answer.start, answer.end)) for said in named]
         return found
 

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ LIST_JOINTS = frozenset({",", "and", "or", "/", "+/-"})
 _SPLITS = k.JOIN | k.BREAK | k.AFFIRMS | k.ALTERNATIVE
 _KEEPS_CUE_WAITING = k.LEADS_ON | k.EVIDENCE | k.PREPOSITION | k.DEFINITE
 _PREDICATE = k.LOOKS_BACK | k.VERB | k.STATE | k.NORMAL
-_STARTS_STATEMENT = k.VERB | k.SETS_ASIDE | k.FUTURE | k.DEFINITE | k.OPENER | k.DENIES_AFTER | k.PARTLY
+_STARTS_STATEMENT = k.VERB | k.SETS_ASIDE | k.FUTURE | k.DEFINITE | k.OPENER | k.DENIES_AFTER
 _MAX_TERMS_PER_CLAUSE = 80  # Keeps text without full stops from taking quadratic time.
 _MAX_LIST_ITEMS = 12
 
@@ -118,7 +119,9 @@ def _clauses(keys: Sequence[str], items: Sequence[Item]) -> list[Clause]:
 def _is_new(keys: Sequence[str], items: Sequence[Item], index: int, earlier: int) -> bool:
     """Whether an item starts a statement, instead of continuing the list whose kinds are `earlier`."""
     item = items[index]
-    if item.joint not in (",", "and") or _ends_in_adjective(items[index - 1]):
+    if item.joint not in (",", "and"):
+        return False
+    if _ends_in_adjective(items[index - 1]) and not item.opening & k.DEFINITE:
         return False
     is_denied, has_predicate, opening = earlier & k.DENIES, item.kinds & _PREDICATE, item.opening
     if opening & _STARTS_STATEMENT and (is_denied or has_predicate or earlier & k.FINDING):
@@ -136,7 +139,7 @@ def _is_new(keys: Sequence[str], items: Sequence[Item], index: int, earlier: int
     if item.kinds & k.SUBJECT and not item.kinds & k.FINDING:
         return not opening & k.ABNORMAL or not is_denied  # "No effusion, heart enlarged."
     if is_denied:
-        return _is_described(keys, item) or bool(item.kinds & (k.LOOKS_BACK | k.LOOKS_AHEAD))
+        return _is_described(keys, item) or bool(item.kinds & (k.LOOKS_BACK | k.LOOKS_AHEAD) or opening & k.EVIDENCE)
     # After a doubt or a question, "and" goes on with the list more readily than a comma does.
     return bool(has_predicate) or (item.joint == "," and _is_described(keys, item))
 
@@ -158,6 +161,8 @@ def _is_described(keys: Sequence[str], item: Item) -> bool:
     words = keys[item.start : item.end]
     if words[:1] in (["large"], ["new"]) and not item.kinds & k.SIDE:
         return False
+    if any(word in ("a", "an") and before not in ("of", "for") for before, word in pairwise(words)):
+        return True  # An unknown verb: "no edema and developed a pneumothorax".
     return bool(item.kinds & (k.QUALIFIER | k.STATE)) or any(word[0].isdigit() for word in words)
 
 

@@ -18,6 +18,7 @@ Effect = Literal["past", "doubt", "denial", "resolved", "not_excluded", "aside"]
 NAMES_SOMETHING = k.FINDING | k.SUBJECT
 _NEGATIVE = k.DENIES | k.UNABLE
 _EMPTY_WORDS = k.LEADS_ON | k.EVIDENCE | k.SIDE
+_DEGREES = frozenset({"entirely", "completely", "fully", "totally", "wholly"})
 _MAX_WORDS_TO_MODIFIER = 3
 
 
@@ -49,9 +50,9 @@ class CueInContext:
         elif kinds & (k.SETS_ASIDE | k.SETS_ASIDE_BEFORE):
             effect = "aside"
         elif kinds & k.DENIES_BEFORE:
-            effect = None if self._is_about_an_earlier_study() else "denial"
+            effect = None if self._is_about_another_image() else "denial"
         elif kinds & k.DENIES:
-            effect = None if self._denies_a_change() else "denial"
+            effect = None if self._denies_a_change() or self._is_about_one_word() else "denial"
         else:
             effect = None if kinds & k.UNABLE else "doubt"
         return Cue(effect, term.start, term.end) if effect else None
@@ -68,13 +69,68 @@ class CueInContext:
             if self.item.joint == "after" and keys[other.start] in ("has", "have"):
                 return None
         following = keys[term.end : term.end + 2]
+        if self._has_unknown_modifier(is_noun=keys[term.end - 1] == "of" or following[:1] == ["of"]):
+            return None
         if following and (following[0][0].isdigit() or "replaced" in following):  # "Withdrawn 2 cm."
             return None
         if self.after and self.after[0].start == term.end and self.after[0].kinds & k.PARTLY:
             return None
-        if following and following[0] == "of" and any(other.kinds & k.FUTURE for other in self.after):
-            return None  # "Removal of the drain is advised."
+        if following[:1] == ["of"] and not self._has_happened():
+            return None
+        if keys[term.start - 1 : term.start] == ["be"] and not {"appear", "seem"} & set(
+            keys[max(term.start - 3, 0) : term.start]
+        ):
+            return None  # "Is due to be removed."
+        if (
+            term.start == self.item.start
+            and self.item.joint == ","
+            and not _DEGREES.isdisjoint(keys[term.start - 2 : term.start])
+        ):
+            return None  # "Mostly, but not entirely, resolved."
         return Cue("resolved", term.start, term.end)
+
+    def _has_happened(self) -> bool:
+        """Whether a phrase such as "removal of the drain" is stated as a fact, unlike "... is advised" or "is slow"."""
+        verb = next((other for other in self.after if other.kinds & (k.VERB | k.FUTURE)), None)
+        if (
+            verb is None
+            or any(other.kinds & (k.VERB | k.AFFIRMS) for other in self.before)
+            or self.item.joint == "affirms"
+        ):
+            return True
+        rest = [other for other in self.after if other.start >= verb.start]
+        if any(other.kinds & (k.FUTURE | k.PARTLY | k.DENIES) for other in rest):
+            return False
+        return any(other.kinds & (k.REPORTING | k.IDLE) for other in rest) or self._keys[verb.start] in ("has", "have")
+
+    def _has_unknown_modifier(self, *, is_noun: bool) -> bool:
+        """Whether it is as in "sluggish resolution of" or "scarcely resolved". In doubt, the finding is not gone."""
+        term = self.term
+        index = len(self.before)
+        start = term.start
+        while index and self.before[index - 1].end == start and self.before[index - 1].kinds & k.IDLE:
+            index -= 1
+            start = self.before[index].start
+        if start == self.item.start:
+            return False
+        known = self.before[index - 1].kinds if index and self.before[index - 1].end == start else 0
+        if is_noun:
+            return not known & (k.LEADS_ON | k.DEFINITE | k.CAUSE | k.OPENER) and self._keys[start - 1] != "of"
+        return not known and self._keys[start - 1].endswith("ly")
+
+    def _is_about_one_word(self) -> bool:
+        """Whether it is as in "not insignificant" or "not rotated", where the denial has no further reach."""
+        term, keys = self.term, self._keys
+        if keys[term.start] in ("negative", "neg") and term.end - term.start == 1:  # "Coagulase-negative pneumonia."
+            follows_unknown = term.start > self.item.start and not (self.before and self.before[-1].end == term.start)
+            return follows_unknown and any(other.kinds & k.FINDING for other in self.after)
+        if term.end + 1 == self.item.end and keys[term.end] in _DEGREES:  # "Mostly but not entirely."
+            return True
+        if keys[term.start] == "not" and term.end == self.item.end:  # "It should have cleared, but has not."
+            return keys[term.start - 1] in ("has", "have", "does", "did")
+        if keys[term.start] != "not" or (self.after and self.after[0].start == term.end):
+            return False
+        return keys[term.end].endswith(("ed", "able", "ible", "ant", "ent", "ing"))
 
     def _exclusion(self) -> Cue:
         term = self.term
@@ -86,10 +142,12 @@ class CueInContext:
         is_to_be_done = any(other.kinds & k.FUTURE for other in self.before)
         return Cue("doubt" if is_to_be_done else "denial", term.start, term.end)
 
-    def _is_about_an_earlier_study(self) -> bool:
-        """Whether it is as in "not seen on the earlier film", which makes a finding new."""
+    def _is_about_another_image(self) -> bool:
+        """Whether it is as in "not seen on the earlier film" or "on the lateral view", which deny nothing."""
         term = self.term
         if self.before and self.before[-1].end == term.start and self.before[-1].kinds & k.PAST:
+            return True
+        if "lateral" in self._keys[term.end + 1 : term.end + 3] and self._keys[term.end] in ("on", "in"):
             return True
         for other in self.after[:4]:
             if other.kinds & (k.PAST | k.PAST_BEFORE) or self._keys[other.start] == "before":

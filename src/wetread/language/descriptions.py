@@ -11,6 +11,7 @@ from wetread.language.lexicon import Lexicon, Role, Term
 _MAX_WORDS_BEFORE, _MAX_WORDS_AFTER = 5, 14  # How far from its subject an adjective can be.
 _THING = k.FINDING | k.NOUN | k.IGNORED | k.OTHER_SITE
 _ADJECTIVE = k.ABNORMAL | k.HEALTHY | k.NORMAL
+_ADVERB = k.SEVERITY | k.IDLE | k.DENIES_AFTER
 _PREDICATE = _ADJECTIVE | k.VERB | k.STATE
 _ENDS_NOUN_PHRASE = _THING | k.SUBJECT | k.JOIN | k.BREAK | k.AFFIRMS | k.CAUSE | k.LOOKS_AHEAD | k.LOOKS_BACK
 _TIES_TO_SUBJECT = frozenset({"of", "in", "into", "within", "at", "involving", "along", "for", "to"})
@@ -59,7 +60,8 @@ def _adjectives_before(keys: Sequence[str], terms: Sequence[Term], index: int) -
         if subject.start - term.end > _MAX_WORDS_BEFORE + 3 * crossed_subject:
             return
         if kinds & _ADJECTIVE:
-            owner = terms[position - 1] if position else None
+            earlier = terms[max(position - 3, 0) : position]
+            owner = next((other for other in reversed(earlier) if not other.kinds & _ADVERB), None)
             if owner and crossed_joint and not crossed_subject:  # "Heart normal, aorta tortuous."
                 if owner.kinds & (k.SUBJECT | k.VERB | k.FINDING | k.NOUN) or keys[owner.start] == ":":
                     return
@@ -137,4 +139,7 @@ def _has_own_noun(keys: Sequence[str], terms: Sequence[Term], position: int) -> 
         return False
     if end != term.end:
         return keys[term.end] == "of"
+    earlier = (other for other in reversed(terms[max(position - 3, 0) : position]) if not other.kinds & _ADVERB)
+    if next(earlier, term).kinds & k.VERB:  # "The heart is enlarged even so."
+        return False
     return keys[term.start] in _PLAIN_ADJECTIVES and keys[end].isalpha() and not keys[end].endswith("ly")

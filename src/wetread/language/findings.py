@@ -25,8 +25,9 @@ def settle(
         mentions = [old for old in mentions if not any(_overrules(new, old, vocabulary) for new in addendum)]
         mentions += addendum
     settled: dict[str, Mention] = {}
+    denials = {(mention.name, mention.side): mention for mention in mentions if mention.state == "absent"}.values()
     for mention in mentions:
-        if _is_sign(mention) and any(_denies(other, mention, vocabulary) for other in mentions):
+        if _is_sign(mention) and any(_denies(denial, mention, vocabulary) for denial in denials):
             continue
         settled[mention.name] = _merged(settled.get(mention.name), mention)
     for broader, narrower in vocabulary.children.items():

@@ -124,7 +124,7 @@ class Labeller:
 
     def _read_sentence(self, text: str) -> _Sentence:
         tokens = tokenise(text)
-        reader = SentenceReader(tokens.keys, self.lexicon)
+        reader = SentenceReader(list(map(self.lexicon.speller.correct, tokens.keys)), self.lexicon)
         assertions = reader.assertions()
         # The linker and the facet model were fitted on words alone, without brackets and other marks.
         keys: Sequence[str] = tokens.keys
@@ -149,7 +149,7 @@ class Labeller:
             comparisons=[tokens.span(*found) for found in self._comparisons(tokens.keys, assertions)],
             facet_rows=self._facets.rows(keys),
             words=len(keys),
-            is_recognised=bool(assertions) or bool(reader.kinds & (kinds.FINDING | kinds.NORMAL | kinds.ALL_CLEAR)),
+            is_recognised=bool(assertions or reader.kinds & kinds.FINDING) or reader.calls_something_normal(),
         )
 
     def _mention(self, said: Assertion, text: str, tokens: Tokens) -> Mention:

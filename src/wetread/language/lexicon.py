@@ -13,6 +13,7 @@ from wetread.domain import UsageError
 from wetread.domain.labels import Change
 from wetread.language import kinds
 from wetread.language.phrases import PhraseIndex, expand, keys_of
+from wetread.language.spelling import Speller
 from wetread.storage.text import read_toml
 from wetread.vocabulary import FindingType, Vocabulary, chest
 from wetread.vocabulary.entries import Description
@@ -89,6 +90,7 @@ class Lexicon:
             if len(keys) == 1 or "/" in keys:
                 roles[keys] += qualifiers
         _keep_site_findings(roles, self._files, base)
+        self._roles = roles
         self._index: PhraseIndex[tuple[int, tuple[Role, ...]]] = PhraseIndex()
         for keys, found in roles.items():
             self._index.add(keys, _meaning(tuple(found)))
@@ -96,6 +98,16 @@ class Lexicon:
     def terms(self, keys: Sequence[str]) -> list[Term]:
         """Return the known phrases of a sentence, in order."""
         return [Term(start, end, *meanings[0]) for start, end, meanings in self._index.find(keys)]
+
+    @cached_property
+    def speller(self) -> Speller:
+        """Corrects the words that name a finding by themselves."""
+        alone = (
+            keys[0]
+            for keys, roles in self._roles.items()
+            if len(keys) == 1 and any(role.kind == "phrases" for role in roles)
+        )
+        return Speller(set(alone), {key for keys in self._roles for key in keys})
 
     @cached_property
     def qualifiers(self) -> PhraseIndex[Role]:
@@ -118,7 +130,8 @@ class Lexicon:
         return _index_of(lists)
 
     def _qualifier_lists(self) -> _Lists:
-        for source in (*self._files, self.vocabulary):
+        sources: list[_PhraseFile | Vocabulary] = [*self._files, self.vocabulary]
+        for source in sources:
             yield from ((Role("side", side), patterns) for side, patterns in source.sides.items())
             yield from ((Role("zone", zone), patterns) for zone, patterns in source.zones.items())
         for file in self._files:

@@ -21,6 +21,9 @@ _SIZE = re.compile(
     r"(?P<unit>mm|cm|millimet\w+|centimet\w+)\b"
     r"(?P<distance> (?:above|below|beyond|proximal|distal|past|short|from(?! \d)))?"
 )
+_ADJECTIVE = re.compile(
+    r"(?:al|ar|ic|ous|fied|ive|ior|use|ary|chy|zy|ky|\d(?:st|nd|rd|th)|first|second|third|[^wng]th)$"
+)
 _NEGATIVE = frozenset({"no", "not", "without", "nor", "little", "neither"})
 _STARTS_PHRASE = k.JOIN | k.BREAK | k.AFFIRMS | k.ALTERNATIVE | k.PREPOSITION | k.CAUSE | k.LINK | k.DOUBTS_AFTER
 _ABOUT_CHANGE = k.CHANGE | k.ASPECT | k.RESOLVES
@@ -47,7 +50,8 @@ def qualify(
     has_size = _SIZE.search(" ".join(keys)) is not None
     if not found and not has_size:
         return dict.fromkeys(spans, Qualifiers())
-    ordered = sorted(set(spans))
+    phrase_of = _noun_phrases(keys, terms, spans)
+    ordered = sorted(set(phrase_of.values()))
     term_starts, found_starts = [term.start for term in terms], [start for start, _, _ in found]
 
     def between(start: int, end: int) -> Sequence[Term]:
@@ -67,7 +71,21 @@ def qualify(
         own = found[bisect_left(found_starts, start) : bisect_left(found_starts, end)]
         size = _size(" ".join(keys[start:end])) if has_size else None
         qualified[span] = _qualifiers(keys, own, span, start, size)
-    return qualified
+    return {span: qualified[phrase] for span, phrase in phrase_of.items()}
+
+
+def _noun_phrases(keys: Sequence[str], terms: Sequence[Term], spans: Sequence[Words]) -> dict[Words, Words]:
+    """Return the whole phrase that each span is in. The two of "calcified left nodule" share their qualifiers."""
+    groups: list[list[Words]] = []
+    joints = {term.start for term in terms if term.kinds & (_STARTS_PHRASE | k.VERB | k.DENIES)}
+    for span in sorted(set(spans)):
+        end = groups[-1][-1][1] if groups else -1
+        is_modifier = 0 < end < span[0] <= end + 5 and _ADJECTIVE.search(keys[end - 1])
+        if span[0] == end or (is_modifier and joints.isdisjoint(range(end, span[0])) and span[1] - span[0] <= 2):
+            groups[-1].append(span)
+        else:
+            groups.append([span])
+    return {span: (group[0][0], group[-1][1]) for group in groups for span in group}
 
 
 def _qualifiers(
@@ -79,11 +97,14 @@ def _qualifiers(
     kinds = set()
     change: Change | None = None
     change_words = None
+    changes_at = {first for first, _, roles in found if roles[0].kind == "change"}
     for first, last, roles in found:
         is_inside = first < span[1] and last > span[0]
         for kind, value, _ in roles:
             if kind == "kind" and is_inside:
                 kinds.add(value)
+            elif kind == "severity" and last in changes_at and keys[last] not in ("stable", "new", "persistent"):
+                continue  # "Slightly improved" grades the change.
             elif kind != "change":
                 (before if first < span[1] else after).setdefault(kind, []).append(value)
             elif change in (None, "stable") and (value == "stable" or not is_inside):
@@ -107,10 +128,13 @@ def _phrase_start(keys: Sequence[str], before: Sequence[Term], earliest: int) ->
     is_first = earliest == 0
     for index in range(len(before) - 1, -1, -1):
         term, key = before[index], keys[before[index].start]
-        if not term.kinds & _STARTS_PHRASE:
+        if not term.kinds & _STARTS_PHRASE or (is_first and key in ("(", ")")):
             continue
         left = before[index - 1].kinds if index and before[index - 1].end == term.start else 0
-        joins_adjectives = left & k.QUALIFIER and key in ("and", "or", "/", "to", ",", "than")
+        is_adjective = left & k.QUALIFIER or (
+            is_first and not left and term.start and _ADJECTIVE.search(keys[term.start - 1])
+        )
+        joins_adjectives = is_adjective and key in ("and", "or", "/", "to", ",", "than")
         if joins_adjectives and (is_first or _adjectives_open_item(before[:index])):
             continue  # "Left and right", "small to moderate".
         if key in ("of", "in") and left & (k.ASPECT | k.CHANGE | k.EVIDENCE):
@@ -138,7 +162,7 @@ def _statement_end(keys: Sequence[str], after: Sequence[Term], limit: int) -> in
             continue
         if term.kinds & k.DENIES_AFTER and any(other.kinds & _ABOUT_CHANGE for other in rest):
             continue
-        if term.kinds & (k.BREAK | k.AFFIRMS | k.DENIES_AFTER) and not any(other.kinds & k.ASPECT for other in rest):
+        if term.kinds & (k.BREAK | k.AFFIRMS | k.DENIES_AFTER) and not _leads_to_change(after[index + 1 : index + 6]):
             return term.start
         if key in (",", "and") and not (key == "," and term.end < len(keys) and keys[term.end][0].isdigit()):
             if not rest or rest[0].start != term.end:
@@ -147,6 +171,12 @@ def _statement_end(keys: Sequence[str], after: Sequence[Term], limit: int) -> in
             if not is_further_place and any(other.kinds & (k.SUBJECT | k.NOUN | k.IGNORED) for other in rest):
                 return term.start
     return limit
+
+
+def _leads_to_change(terms: Sequence[Term]) -> bool:
+    """Whether these terms end a phrase like "shows a slight increase" or "with interval decrease in size"."""
+    is_noun = [bool(term.kinds & k.ASPECT and term.kinds & k.CHANGE) for term in terms]
+    return any(is_noun) and not any(term.kinds & (k.NOUN | k.SUBJECT) for term in terms)
 
 
 def _size(words: str) -> float | None:

@@ -40,11 +40,11 @@ class _Scopes:
                 self.cues[first.start : clause[-1].end] = [None] * (clause[-1].end - first.start)
             kinds = 0
             for position, item in enumerate(clause):
-                kinds |= item.kinds
                 if item.kinds & _CUES:
                     self._read_cues(clause_index, position)
                 if position and item.joint in _ALTERNATIVES and not kinds & k.DENIES:
                     self._doubt_alternatives(clause, position)
+                kinds |= item.kinds
 
     def _read_cues(self, clause_index: int, position: int) -> None:
         clause = self._clauses[clause_index]
@@ -55,6 +55,8 @@ class _Scopes:
             context = CueInContext(self._keys, clause, item, index)
             if term.kinds & k.DOUBTS_LIST:
                 self._mark(Cue("doubt", term.start, term.end), term.end, len(self._keys))
+            elif term.kinds & k.PAST_BEFORE and term.start == 0:  # "In 2017 there was an effusion."
+                self._mark(Cue("past", 0, term.end), term.end, self._clauses[: clause_index + 2][-1][0].end)
             elif term.kinds & k.PAST and not term.kinds & k.SETS_ASIDE:
                 self._mark_past(term, context.after)
             elif term.kinds & k.MIMIC:
@@ -81,7 +83,7 @@ class _Scopes:
         is_strict = cue.effect in ("denial", "resolved")
         is_closed = self._mark_heads(cue, start, terms, context.item.end, is_strict=is_strict)
         for item in later:
-            if not is_closed or item.opening & k.EVIDENCE:
+            if not is_closed or self._keys[item.start : item.start + 1] in (["evidence"], ["sign"], ["new"]):
                 is_closed = self._mark_heads(cue, item.start, item.terms, item.end, is_strict=is_strict)
 
     def _mark_heads(self, cue: Cue, start: int, terms: Sequence[Term], end: int, *, is_strict: bool) -> bool:
@@ -112,6 +114,8 @@ class _Scopes:
             elif kinds & k.ASPECT:
                 stop = self._stop_at_aspect(terms, index)
                 is_closed = bool(_kinds_after(terms, index) & k.PREPOSITION)
+            elif key == "to" and _kinds_before(terms, index) & _kinds_after(terms, index) & k.SEVERITY:
+                pass  # "Moderate to large."
             elif kinds & _TIES:
                 is_definite = _kinds_after(terms, index) & k.DEFINITE
                 if passes or (term.start == lead and (not is_definite or key == "for")):
@@ -201,7 +205,8 @@ class _Scopes:
         cue = self.cues[term.start]
         if cue and cue.effect != "doubt":
             return None
-        is_hedged = cue is not None and term.start - cue.end <= _MAX_WORDS_TO_NOUN + 1
+        is_hedged = cue is not None and not any(other.kinds & k.FINDING and other.start >= cue.end for other in before)
+        is_hedged = is_hedged and cue is not None and term.start - cue.end <= _MAX_WORDS_TO_NOUN + 1
         return Cue("doubt" if is_hedged else "denial", term.start, term.end)
 
     def _mark_past(self, term: Term, after: Sequence[Term]) -> None:

@@ -27,16 +27,20 @@ _HEADINGS = {
     r"|(?:signs? ?(?:and|&|/) ?)?symptoms?|(?:presenting|chief) complaint|presentation|background|question|query"
     r"|request(?:ed for| details)?|referral(?: \w+)?|referred (?:for|with)|order(?:ing)? (?:diagnosis|comments?)"
     r"|pmhx?|hpi|cc|ind|dx|icd(?:-?10)? codes?",
+    "preliminary": r"wet read(?:ing)?|prelim(?:inary)?(?: (?:report|read|impression))?|provisional report",
+    "diagnosis": r"diagnos[ie]s",
     "comparison": r"comparisons?(?: (?:stud(?:y|ies)|films?|exams?))?|priors?|previous (?:imaging|films?|study)",
     "technique": r"technique|exam(?:ination)?|procedure|study|views?|projection",
     "recommendation": r"recommendations?(?:\(s\))?|notification|limitations|advice|plan|disclaimer|communication",
 }
 _HEADING = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _HEADINGS.items()), re.IGNORECASE)
-_ABOUT_THE_REQUEST = re.compile(r"\b(?:order|reason|why|histor|indicat|complain|symptom|request|referr)", re.IGNORECASE)
+_ABOUT_THE_REQUEST = re.compile(
+    r"\b(?:order|reason|why|histor|indicat|complain|symptom|request|referr|purpose)", re.IGNORECASE
+)
 _OFTEN_MISSPELT = ("indication", "history", "findings", "impression", "comparison", "technique", "addendum")
 _ADDENDUM_LINE = re.compile(r"[\W_]*(?:final |begin (?:of )?|report )?addend(?:um|a)\b", re.IGNORECASE)
-_SEPARATOR = re.compile(r"[:;]|\.?[ \t\r]*\n|[ \t]-+[ \t]|--+|[\u2013\u2014=]|(?<=[a-zA-Z])- ")
-_CAPITALS = re.compile(r"^[ \t]*([A-Z]{5,}(?: [A-Z]{3,}){0,2})[ .]+(?=[A-Z]?[a-z?])", re.MULTILINE)
+_SEPARATOR = re.compile(r"[:;]|\.?[ \t\r]{0,8}\n|[ \t]-[ \t]|--+| \.\. |[\u2013\u2014=\]]|(?<=[a-zA-Z])- ")
+_CAPITALS = re.compile(r"(?:^|(?<=\. ))[ \t]*([A-Z]{5,}(?: [A-Z]{3,}){0,2})[ .]+(?=[A-Z]?[a-z?])", re.MULTILINE)
 _LABEL_START = re.compile(r".*[.:;!?\n]", re.DOTALL)
 _BLANK_LINE = re.compile(r"\S[ \t\r]*\n[ \t\r]*\n")
 _LINE_END = re.compile(r"\S[ \t\r]*\n")
@@ -68,7 +72,11 @@ def _section_spans(text: str) -> Iterator[tuple[str, int, int]]:
     for index, ((name, _, start), end) in enumerate(zip(headings, ends, strict=True)):
         # Many reports give their findings no heading, straight after the history or the comparison.
         split = end
-        if name not in REPORTING_SECTIONS and name != "recommendation" and last.get("findings", -1) < index:
+        if (
+            name not in REPORTING_SECTIONS
+            and name not in ("recommendation", "preliminary")
+            and last.get("findings", -1) < index
+        ):
             if name != "indication":
                 breaks = [_FULL_STOP_OR_LINE]
             elif last.get("impression", -1) < index:
@@ -85,11 +93,18 @@ def _section_headings(text: str) -> list[_Heading]:
     """Return the headings that start a section, after a first one for the text above them."""
     found = sorted(_headings(text), key=lambda heading: heading.start)
     last_findings = max((heading.start for heading in found if heading.name == "findings"), default=-1)
+    last_final = max((heading.start for heading in found if heading.name in ("findings", "impression")), default=-1)
     headings = [_Heading("body", 0, 0)]
     report_came_first = False
     for heading in found:
         current = headings[-1]
         if heading.start < current.end:
+            continue
+        if heading.name == "diagnosis":  # The referrer's above the findings, and the radiologist's below them.
+            headings.append(heading._replace(name="indication" if heading.start < last_findings else "impression"))
+            continue
+        if heading.name == "preliminary":  # It counts until there is a final report.
+            headings.append(heading if heading.start < last_final else heading._replace(name="findings"))
             continue
         if heading.name == "field":
             if current.name not in REPORTING_SECTIONS and heading.start > max(last_findings, current.end + 2):
@@ -125,13 +140,13 @@ def _headings(text: str) -> Iterator[_Heading]:
         label = _label(text[start:stop], is_colon=separator[0] == ":")
         if label and (label[0] != "field" or (separator[0] == ":" and (opens_line or text[start - 1] == "."))):
             yield _Heading(label[0], start + label[1], separator.end())
-    for match in _CAPITALS.finditer(text) if "\n" in text else ():
+    for match in _CAPITALS.finditer(text):
         if (label := _label(match[1], is_colon=False)) and label[0] != "field":
             yield _Heading(label[0], match.start(), match.end())
     if "ddend" in text or "DDEND" in text:  # Often followed by a date and a name, in place of a colon.
         for start in (0, *(end.end() for end in SENTENCE_END.finditer(text))):
-            if match := _ADDENDUM_LINE.match(text, start, start + _MAX_LABEL_LENGTH):
-                yield _Heading("addendum", start, match.end())
+            if addendum := _ADDENDUM_LINE.match(text, start, start + _MAX_LABEL_LENGTH):
+                yield _Heading("addendum", start, addendum.end())
 
 
 @lru_cache(maxsize=2**12)
@@ -146,7 +161,8 @@ def _label(words: str, *, is_colon: bool) -> tuple[str, int] | None:
         return None
     # A heading may follow other words without a full stop, if it has a capital: "cough FINDINGS:".
     for word in re.finditer(r"\b[A-Z]", words):
-        if match := _HEADING.fullmatch(words[word.start() :].rstrip(" \t*")):
+        match = _HEADING.fullmatch(words[word.start() :].rstrip(" \t*"))
+        if match and not match[0].lower().startswith(("view", "study", "exam", "projection")):  # "Two views: ..."
             return str(match.lastgroup), word.start()
     if len(label.split()) <= 4 and _ABOUT_THE_REQUEST.search(label):
         return "indication", 0

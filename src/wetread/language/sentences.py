@@ -21,7 +21,7 @@ _OPENS_LIST = re.compile(
     r"\b(?:no|of|for|without|following|include[sd]?|negatives?|absent|seen|identified) ?:$", re.IGNORECASE
 )
 _ANSWER = re.compile(r"[\[(☐☑☒□■ xX\])]*(?:yes|no|none|nil|present|absent|negative)\b\W*$", re.IGNORECASE)
-_ENDS_IN_ANSWER = re.compile(r"(?:[-:?\]☐☑☒\t] *|  )(?i:no)$|[a-z] No$")
+_ENDS_IN_ANSWER = re.compile(r"(?:[-:?\]☐☑☒\t] *|  )(?i:no)$|[a-z] No$|(?i:(?:nil|nothing|no) (?:acute|new))$")
 # A line that ends with one of these, or a line that starts with one of the next, is half of a wrapped sentence.
 _UNFINISHED = re.compile(
     r"(?:[,/(]|\w-|\b(?:no|not|or|and|nor|of|for|to|the|an?|any|in|on|at|by|from|with|without|is|are|was|were|has|have"

@@ -15,12 +15,22 @@ _MARKS = {
     r"|(?<=[,;] )-(?= ?[^\W\d])",
     "bullet": r"\n[ \t]*(?:[-*•]|\d\d?[.)](?=\s))",
     "dash": r"(?<=\s)-(?=\s+\D)|(?<=\w)-(?=\s+(?!or|and|to)[^\W\d])|--+|(?<!\d)[\u2013\u2014]|=(?!>)|\.{3,}",
+    "free": r"(?<=[a-z]{5})-free\b",
     "plain": r"[()#%&+↑↓<>]",
 }
 _TOKEN = re.compile("|".join([*(f"(?P<{name}>{mark})" for name, mark in _MARKS.items()), r"\d+,\d(?= ?[cm]m)", WORD]))
-_HAS_MARK = re.compile(r"[^A-Za-z0-9 ,;:/?.'-]|\W-|-\W|-$|\d,\d|\.\.\.")
+_HAS_MARK = re.compile(r"[^A-Za-z0-9 ,;:/?.'-]|\W-|-\W|-$|\d,\d|\.\.\.|-free")
 _WORD = re.compile(WORD)
-_WORD_OF_MARK = {"maybe": "+/-", "bullet": ",", "dash": ":", "&": "and", "+": "and", "↑": "increased", "↓": "decreased"}
+_WORD_OF_MARK = {
+    "maybe": "+/-",
+    "bullet": ",",
+    "dash": ":",
+    "free": "none",
+    "&": "and",
+    "+": "and",
+    "↑": "increased",
+    "↓": "decreased",
+}
 _ANSWERS = frozenset({"yes", "y", "no", "n", "none", "nil", "present", "absent", "positive", "negative", "not"})
 
 

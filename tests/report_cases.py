@@ -1,4 +1,4 @@
-"""Reading the made-up, model-labelled cases in `cases/`.
+"""Reading the made-up, model-labelled cases in `language/cases/`.
 
 A line is `text => labels`, with `\\n` for a line break. A label is a finding's name or alias after the states that are
 right for it: `+` present, `?` uncertain, `-` absent, `0` not mentioned. So `-0edema` is absent or not mentioned.
@@ -34,7 +34,10 @@ class Mistake(NamedTuple):
 def read_cases(path):
     lines = [line for line in Path(path).read_text(encoding="utf-8").splitlines() if " => " in line]
     parts = (line.rsplit(" => ", 1) for line in lines)
-    return [Case(text.replace("\\n", "\n").replace("\\t", "\t"), labels.split()) for text, labels in parts]
+    return [
+        Case(text.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "\r"), labels.split())
+        for text, labels in parts
+    ]
 
 
 def mistakes(case, labels):
