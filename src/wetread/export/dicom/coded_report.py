@@ -13,7 +13,8 @@ from wetread.export import codes
 from wetread.export.codes import Code, Evaluation, Site
 from wetread.export.dicom.common import Instance
 from wetread.export.dicom.documents import COMMENT, caveats, container, device_observer, dicom_code, document, text_item
-from wetread.export.origin import VERSION, Origin, dataset_of, one_line, uid_for
+from wetread.export.dicom.encoding import changed, encoded, set_content
+from wetread.export.origin import VERSION, Origin, one_line, uid_for
 from wetread.vocabulary import Vocabulary
 
 _NO_UNITS = Code("1", "UCUM", "no units")
@@ -23,47 +24,63 @@ _QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 
 def coded_report(reading: Reading, origin: Origin, earlier: Sequence[Instance], vocabulary: Vocabulary) -> Dataset:
     evaluations = codes.evaluations(reading, vocabulary)
-    images = [
-        sr.SourceImageForMeasurementGroup(header.SOPClassUID, header.SOPInstanceUID, origin.frame_numbers(header))
-        for header in origin.distinct
-    ]
-    # highdicom takes over a millisecond to build a group, so each is built once, and a study fills in a copy.
-    blanks = [
-        _blank_group(evaluation._replace(probability=0, evidence=None), origin.model) for evaluation in evaluations
-    ]
-    groups = [
-        _filled(blank[0], evaluation, origin, images) for blank, evaluation in zip(blanks, evaluations, strict=True)
-    ]
-    for evaluation in evaluations:
-        groups += _box_group(evaluation, origin)
-    for measurement in reading.measurements:
-        groups += _measurement_group(measurement, codes.measurement_code(measurement, vocabulary), origin)
-    root = sr.MeasurementReport(device_observer(origin.model), dicom_code(_PROCEDURE), blanks[:1])[0]
-    root.ContentSequence[-1].update(dataset_of(ContentSequence=groups))
-    notes = (caveats(reading), reading.technique, reading.report.limitations if reading.report else None)
-    root.ContentSequence.append(
-        container(_QUALITATIVE_EVALUATIONS, [text_item(COMMENT, " ".join(filter(None, notes)))])
+    images = b"".join(
+        encoded(sr.SourceImageForMeasurementGroup(image.SOPClassUID, image.SOPInstanceUID, origin.frame_numbers(image)))
+        for image in origin.distinct
     )
-    return document(sr.Comprehensive3DSR, "coded", root, origin, earlier)
+    groups = [_label_group(evaluation, origin, images) for evaluation in evaluations]
+    for evaluation in evaluations:
+        groups += map(encoded, _box_group(evaluation, origin))
+    for measurement in reading.measurements:
+        groups += map(encoded, _measurement_group(measurement, codes.measurement_code(measurement, vocabulary), origin))
+    root, opening, measurements = _skeleton(origin.model)
+    notes = caveats(reading), reading.technique, reading.report.limitations if reading.report else None
+    comment = container(_QUALITATIVE_EVALUATIONS, [text_item(COMMENT, " ".join(filter(None, notes)))])
+    items = [opening, encoded(set_content(changed(measurements), groups)), encoded(comment)]
+    return document(sr.Comprehensive3DSR, "coded", root, items, origin, earlier)
+
+
+@lru_cache(maxsize=8)
+def _skeleton(model: str) -> tuple[Dataset, bytes, Dataset]:
+    """Return a TID 1500 root, its encoded opening items, and the container for its groups."""
+    group = sr.MeasurementsAndQualitativeEvaluations(sr.TrackingIdentifier(uid_for(), "-"))
+    root = sr.MeasurementReport(device_observer(model), dicom_code(_PROCEDURE), [group])[0]
+    *opening, measurements = root.ContentSequence
+    root.ContentSequence = sr.ContentSequence(opening[:1])
+    return root, b"".join(map(encoded, opening)), measurements
+
+
+def _label_group(evaluation: Evaluation, origin: Origin, images: bytes) -> bytes:
+    """Encode a TID 1501 group, of which only the UID, the probability and the images differ between studies."""
+    group, items = _blank_group(evaluation._replace(probability=0, evidence=None), origin.model)
+
+    def filled(item: Dataset) -> bytes:
+        if "UID" in item:
+            return encoded(changed(item, UID=uid_for(origin.study_key, evaluation.name)))
+        return _probability_item(evaluation.probability)
+
+    parts = [item if isinstance(item, bytes) else filled(item) for item in items]
+    return encoded(set_content(changed(group), [*parts, images]))
 
 
 @lru_cache(maxsize=1024)
-def _blank_group(evaluation: Evaluation, model: str) -> Any:
-    """Build a TID 1501 group without a study's UID, probability and images."""
+def _blank_group(evaluation: Evaluation, model: str) -> tuple[Dataset, list[bytes | Dataset]]:
+    """Return a group and its items. Those that no study changes are encoded."""
     tracking = sr.TrackingIdentifier(uid_for(), _label(evaluation))
-    return sr.MeasurementsAndQualitativeEvaluations(tracking, **_content(evaluation, model))
+    group = sr.MeasurementsAndQualitativeEvaluations(tracking, **_content(evaluation, model))[0]
+    return group, [item if item.ValueType in ("UIDREF", "NUM") else encoded(item) for item in group.ContentSequence]
 
 
-def _filled(blank: Dataset, evaluation: Evaluation, origin: Origin, images: Sequence[Dataset]) -> Dataset:
-    def filled(item: Dataset) -> Dataset:
-        if "UID" in item:
-            return _changed(item, UID=uid_for(origin.study_key, evaluation.name))
-        if "MeasuredValueSequence" in item:
-            number = {"NumericValue": evaluation.probability, "FloatingPointValue": evaluation.probability}
-            return _changed(item, MeasuredValueSequence=[_changed(item.MeasuredValueSequence[0], **number)])
-        return item
+@lru_cache(maxsize=10_001)  # Probabilities have four decimals.
+def _probability_item(probability: float) -> bytes:
+    blank = _probability(0)[0]
+    number = changed(blank.MeasuredValueSequence[0], NumericValue=probability, FloatingPointValue=probability)
+    return encoded(changed(blank, MeasuredValueSequence=[number]))
 
-    return _changed(blank, ContentSequence=[*map(filled, blank.ContentSequence), *images])
+
+@lru_cache(maxsize=64)
+def _probability(value: float) -> Any:
+    return sr.Measurement(dicom_code(codes.PROBABILITY), float(value), dicom_code(_NO_UNITS))
 
 
 def _box_group(evaluation: Evaluation, origin: Origin) -> Iterator[Dataset]:
@@ -104,7 +121,7 @@ def _content(evaluation: Evaluation, model: str) -> dict[str, Any]:
     return {
         "algorithm_id": _algorithm(model),
         "finding_sites": [_finding_site(evaluation.site)] if evaluation.site else None,
-        "measurements": [sr.Measurement(dicom_code(codes.PROBABILITY), evaluation.probability, dicom_code(_NO_UNITS))],
+        "measurements": [_probability(evaluation.probability)],
         "qualitative_evaluations": [sr.QualitativeEvaluation(*map(dicom_code, answer)) for answer in answers],
     }
 
@@ -130,8 +147,3 @@ def _source_image(origin: Origin, file: str, frame: int) -> Any:
         return None
     numbers = [frame + 1] if header.NumberOfFrames > 1 else None
     return sr.SourceImageForRegion(header.SOPClassUID, header.SOPInstanceUID, numbers)
-
-
-def _changed(shared: Dataset, **elements: object) -> Dataset:
-    """Copy a dataset with some elements replaced. Setting them on a shallow copy would change the original too."""
-    return Dataset({**dict(shared.items()), **dict(dataset_of(**elements).items())})

@@ -13,24 +13,24 @@ from wetread.domain import Reading
 from wetread.export import codes
 from wetread.export.codes import Code
 from wetread.export.dicom.common import Instance, common_arguments, device_uid, finished
+from wetread.export.dicom.encoding import set_content
 from wetread.export.origin import Origin, dataset_of, one_line
 
 COMMENT = Code("121106", "DCM", "Comment")
 
 
-def document(sr_class: Any, kind: str, content: Dataset, origin: Origin, earlier: Sequence[Instance]) -> Dataset:
-    """Wrap a content tree in a preliminary, unverified report, which supersedes the last earlier one of its kind."""
+def document(
+    sr_class: Any, kind: str, root: Dataset, items: Sequence[bytes], origin: Origin, earlier: Sequence[Instance]
+) -> Dataset:
+    """Make a preliminary, unverified report of a root's encoded items. It supersedes the last one of its kind."""
     arguments, predecessor = common_arguments(kind, origin, earlier)
-    # Given the whole tree, highdicom would copy and walk it, which takes longer than all the rest.
-    items, content.ContentSequence = content.ContentSequence, sr.ContentSequence(content.ContentSequence[:1])
     flags = {"is_complete": False, "is_final": False, "is_verified": False, "record_evidence": False}
-    report: Dataset = sr_class([origin.header], content, **flags, **arguments)
-    report.ContentSequence = list(items)
+    report: Dataset = sr_class([origin.header], root, **flags, **arguments)
     images = [Instance(one.SOPInstanceUID, one.SeriesInstanceUID, one.SOPClassUID) for one in origin.distinct]
     report.CurrentRequestedProcedureEvidenceSequence = _references(origin, images)
     if predecessor:
         report.PredecessorDocumentsSequence = _references(origin, [predecessor])
-    return finished(report, origin)
+    return set_content(finished(report, origin), items)
 
 
 def caveats(reading: Reading) -> str:

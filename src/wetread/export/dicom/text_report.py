@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from highdicom import sr
@@ -13,8 +14,10 @@ from wetread.export import codes
 from wetread.export.codes import Code
 from wetread.export.dicom.common import Instance
 from wetread.export.dicom.documents import COMMENT, caveats, container, device_observer, dicom_code, document, text_item
+from wetread.export.dicom.encoding import encoded
 from wetread.export.origin import Origin, one_line, uid_for
 
+_LANGUAGE = sr.LanguageOfContentItemAndDescendants(dicom_code(Code("en-US", "RFC5646", "English (United States)")))
 # Each section's heading, and the name of its text.
 _SECTIONS = {
     "priority": (codes.PRIORITY, codes.PRIORITY),
@@ -38,7 +41,7 @@ def text_report(reading: Reading, origin: Origin, earlier: Sequence[Instance]) -
     if report := reading.report:
         texts |= {"history": report.clinical.text, "findings": report.findings, "impression": report.impression}
         texts |= {"limitations": report.limitations, "advice": report.advice}
-    return _report(texts, device_observer(origin.model), origin, earlier)
+    return _report(texts, _device_items(origin.model), origin, earlier)
 
 
 def reviewed_report(
@@ -50,19 +53,28 @@ def reviewed_report(
     observer = sr.ObserverContext(dicom_code(Code("121006", "DCM", "Person")), person)
     texts = {"findings": findings, "impression": impression, "caveats": note}
     own = replace(origin, digest=uid_for(origin.digest, texts))
-    return _report(texts, sr.ObservationContext(observer_person_context=observer), own, earlier)
+    return _report(texts, _opening_items(sr.ObservationContext(observer_person_context=observer)), own, earlier)
 
 
-def _report(texts: Mapping[str, str | None], observer: Any, origin: Origin, earlier: Sequence[Instance]) -> Dataset:
+@lru_cache(maxsize=8)
+def _device_items(model: str) -> bytes:
+    return _opening_items(device_observer(model))
+
+
+def _opening_items(observer: Any) -> bytes:
+    return b"".join(map(encoded, (*_LANGUAGE, *observer)))
+
+
+def _report(texts: Mapping[str, str | None], opening: bytes, origin: Origin, earlier: Sequence[Instance]) -> Dataset:
     root = sr.ContainerContentItem(dicom_code(codes.REPORT), is_content_continuous=False, template_id="2000")
-    language = sr.LanguageOfContentItemAndDescendants(dicom_code(Code("en-US", "RFC5646", "English (United States)")))
     sections = [
         container(heading, [text_item(name, text)])
         for part, (heading, name) in _SECTIONS.items()
         if (text := (texts.get(part) or "").strip())
     ]
-    root.ContentSequence = sr.ContentSequence([*language, *observer, *sections])
+    root.ContentSequence = sr.ContentSequence(_LANGUAGE)
+    items = [opening, *map(encoded, sections)]
     # highdicom has no Basic Text SR, which is an Enhanced SR with fewer kinds of content.
-    report = document(sr.EnhancedSR, "text", root, origin, earlier)
+    report = document(sr.EnhancedSR, "text", root, items, origin, earlier)
     report.SOPClassUID = report.file_meta.MediaStorageSOPClassUID = BasicTextSRStorage
     return report
