@@ -112,6 +112,18 @@ class Server(Client):
         self.kill()
 
 
+def add_rows(store, key, count):
+    """Lengthen a worklist with copies of one study's row, which come last and cannot be opened."""
+    database = store._database
+    names = ", ".join(column["name"] for column in database.rows("PRAGMA table_info(studies)")[1:])
+    with database.transaction():
+        for number in range(count):
+            name = f"row-{number}"
+            database.rows(f"INSERT INTO studies SELECT ?, {names} FROM studies WHERE key = ?", name, key)
+            changes = "patient = key, search_text = key, details = json_object('id', key), priority = ?"
+            database.rows(f"UPDATE studies SET {changes} WHERE key = ?", -number, name)
+
+
 @contextmanager
 def only_loopback():
     """This thread, and all that it starts, in a network namespace of its own. Orthanc listens on every interface."""

@@ -1,6 +1,7 @@
-"""The review page, in real browsers."""
+"""The review page, in Chromium."""
 
 import base64
+import json
 import os
 import re
 import shutil
@@ -8,11 +9,10 @@ import shutil
 import pytest
 from makers import CINE, CT
 from playwright.sync_api import expect, sync_playwright
-from servers import ThreadServer
+from servers import ThreadServer, add_rows
 
 import wetread
 from wetread.serve.blinded import Rival
-from wetread.serve.store.rows import identity_columns, update
 
 HOSTILE = "<img src=x onerror=document.title=1>"
 expect.set_options(timeout=30_000)
@@ -185,19 +185,11 @@ def test_a_conflict_shows_the_colleagues_review_even_if_a_film_arrived_and_no_ve
 
 def test_a_long_list_is_scrolled_and_searched_and_a_study_is_removed(visit, served, film):
     key = served.add(film(0, PatientID="the-real-one"))
-    database = served.service.store._database
-    names = [column[1] for column in database.rows("PRAGMA table_info(studies)")][1:]
-    with database.transaction():
-        for number in range(2000):
-            database.rows(
-                f"INSERT INTO studies SELECT ?, {', '.join(names)} FROM studies WHERE key = ?", str(number), key
-            )
-            identity = identity_columns("", wetread.domain.Patient(id=f"copy-{number}"), None)
-            update(database, str(number), identity | {"priority": -number})
+    add_rows(served.service.store, key, 2000)
     page = visit(served, key)
     expect(page.locator("#count")).to_have_text("2,001 studies")
     page.locator("#worklist-scroller").evaluate("list => list.scrollTo(0, list.scrollHeight)")
-    expect(page.get_by_text("copy-1999", exact=True)).to_be_in_viewport()
+    expect(page.get_by_text("row-1999", exact=True)).to_be_in_viewport()
     page.fill("#text", "REAL")
     expect(page.locator("#count")).to_have_text("1 study")
     page.click("#remove")
@@ -267,6 +259,24 @@ def test_the_draft_and_the_list_follow_the_readers_verdicts_sides_and_boxes(visi
     expect(page.get_by_role("dialog")).to_contain_text("The text names cardiomegaly, which you rejected.")
     choose(page, "Go back")
     assert served.study(key)["review"]["version"] == 1
+
+
+def test_a_line_of_the_ratio_is_dragged_and_the_new_value_is_saved(visit, served, film):
+    key = served.add(path := film())
+    lines = [[96, 128, 160, 128], [32, 200, 224, 200]]
+    reading = served.study(key)["reading"]
+    reading["measurements"] = [
+        {"name": "cardiothoracic_ratio", "value": 0.33, "file": path.name, "frame": 0, "lines": lines}
+    ]
+    served.service.store._database.rows("UPDATE readings SET reading = ?", json.dumps(reading))
+    page = visit(served, key)
+    box = page.locator("canvas").first.bounding_box()
+    pixel = min(box["width"], box["height"]) / box["width"] / 256
+    drag(page, (0.5 + 32 * pixel, 0.5), (0.5 + 83 * pixel, 0.5))
+    expect(page.locator("#draft")).to_contain_text("ratio 0.60")
+    page.click("#save")
+    expect(page.locator("#saved")).to_contain_text("Saved by")
+    assert served.study(key)["review"]["measurements"][0]["lines"][0] == pytest.approx([96, 128, 211, 128], abs=1)
 
 
 def test_a_wrong_token_is_told_and_a_dropped_file_is_read(visit, films, tmp_path):

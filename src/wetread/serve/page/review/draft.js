@@ -65,10 +65,23 @@ function section(name) {
       ...findings.filter((f) => supports.includes(f.name)),
       ...concepts.filter((c) => supports.includes(c.cui)),
     ];
-    parts.push(text.slice(end, start), pointable(sentence.text, labels));
+    const isListItem = start > 0 && /^\d+\. /.test(sentence.text);
+    parts.push(
+      isListItem ? `${text.slice(end, start).trimEnd()}\n` : text.slice(end, start),
+      pointable(sentence.text, labels),
+    );
     end = start + sentence.text.length;
   }
   return element("p", { className: name }, ...parts, text.slice(end));
+}
+
+/** Changes the text without moving the findings under the pointer, where a click could then judge the wrong one. */
+function keepingFindingsStill(change) {
+  const height = $("draft").offsetHeight;
+  const isPointedAt = $("findings-section").matches(":hover");
+  $("draft").style.minHeight = isPointedAt ? `${height}px` : "";
+  change();
+  if (isPointedAt) $("draft").closest(".scroll").scrollTop += $("draft").offsetHeight - height;
 }
 
 function draw() {
@@ -77,7 +90,7 @@ function draw() {
   for (const [name, field] of Object.entries(SECTIONS)) {
     if (field.value !== state.work[name]) field.value = state.work[name];
   }
-  $("draft").replaceChildren(...Object.keys(SECTIONS).map(section));
+  keepingFindingsStill(() => $("draft").replaceChildren(...Object.keys(SECTIONS).map(section)));
   $("advice").textContent = report?.advice ?? "";
   $("limitations").textContent = report?.limitations ?? "";
   $("rewrite").hidden = !isEdited;

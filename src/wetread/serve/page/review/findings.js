@@ -2,12 +2,13 @@
 
 import { $, button, capitalised, element } from "../dom.js";
 import * as viewer from "../viewer/viewer.js";
-import { announce, judge, on, rejectTheRest, state } from "./work.js";
+import { announce, judge, judgementOf, on, rejectTheRest, state } from "./work.js";
 
 const SIDES = { right: "Right", left: "Left", bilateral: "Both" };
 let rows = [];
 let litName = null;
 let pointerAt = "";
+let drawn = {};
 
 const order = ({ state, flagged }) => (state === "present" ? 0 : flagged ? 1 : state === "indeterminate" ? 2 : 3);
 
@@ -56,6 +57,7 @@ export function drawBox(name = litName) {
   const done = (box) => {
     viewer.tools.box = null;
     if (box) work.boxes.push(box);
+    drawn = {};
     announce();
   };
   viewer.tools.box = viewer.tools.box?.finding === name ? null : { finding: name, done };
@@ -111,6 +113,10 @@ function marksOf(name) {
 function draw() {
   if (!state.study) return;
   const { study, work } = state;
+  // The text changes a moment after each verdict. Drawing the rows again then would swallow the next click.
+  const marks = JSON.stringify([judgementOf(work), viewer.tools.box?.finding]);
+  if (drawn.study === study && drawn.marks === marks) return;
+  drawn = { study, marks };
   rows = listed();
   if (litName && !rows.some((one) => one.name === litName)) light([]);
   $("findings").replaceChildren(...rows.map(row));
@@ -143,6 +149,7 @@ $("add-finding").onchange = ({ target }) => {
 $("reject-rest").onclick = () => rejectTheRest(rows.map((one) => one.name));
 on("loaded", () => {
   litName = null;
+  drawn = {};
   $("lit").textContent = "";
 });
 on("changed", draw);
