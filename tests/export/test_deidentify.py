@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet
+import pypdfium2
 import pytest
 from makers import dicom, shape_picture
 from PIL import Image
@@ -84,6 +85,14 @@ def test_the_findings_stay_and_identifiers_can_still_be_joined(read):
 def test_a_format_that_names_the_patient_is_refused(read, tmp_path, name):
     result = read("--deidentify", "--format", name, "-o", tmp_path / "out")
     assert (result.code, "cannot be de-identified" in result.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_deidentified_pdf_has_no_name_or_image(read, tmp_path):
+    read("--deidentify", "--format", "pdf", "-o", tmp_path / "out.pdf")
+    with pypdfium2.PdfDocument(tmp_path / "out.pdf") as pages:
+        text = " ".join(page.get_textpage().get_text_range() for page in pages).lower()
+    assert wetread.pseudonym("1.2.777777.1") in text and "secret" not in text
+    assert b"/DCTDecode" not in (tmp_path / "out.pdf").read_bytes()
 
 
 def test_unchecked_text_is_refused(read):

@@ -1,5 +1,6 @@
 """What `check` says of a study."""
 
+import dataclasses
 from collections import Counter
 from typing import Any, Literal
 
@@ -81,4 +82,4 @@ class Checks(list[Check]):
 
 
 def _without_file(evidence: Evidence) -> Evidence:
-    return Evidence(**vars(evidence) | {"file": "file"})
+    return dataclasses.replace(evidence, file="file")

@@ -8,7 +8,7 @@ import typer
 
 import wetread.api
 from wetread.cli.options import AsJson, Columns, Data, Deidentify, Phrases, VocabularyFile
-from wetread.cli.output import results_to
+from wetread.storage.outputs import results_to
 
 
 def inspect(

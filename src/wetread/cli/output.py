@@ -1,9 +1,8 @@
-"""Results go to standard output or a file; messages go to standard error."""
+"""Messages, which go to standard error so that they never mix with results."""
 
 import sys
 
 from wetread.export.text import printable
-from wetread.storage.outputs import results_to as results_to
 
 
 def say(message: str) -> None:

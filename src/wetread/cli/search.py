@@ -9,9 +9,10 @@ import typer
 
 import wetread
 from wetread.cli.options import Deidentify
-from wetread.cli.output import results_to, say
+from wetread.cli.output import say
 from wetread.domain import UsageError
 from wetread.export.text import printable
+from wetread.storage.outputs import results_to
 
 
 def search(

@@ -27,9 +27,25 @@ def draft_fields(reading: Reading) -> list[Field]:
     return _filled(fields)
 
 
+def named_findings(reading: Reading) -> list[Finding]:
+    """Return the present findings, then the flagged, likeliest first, without mere other names for one of them."""
+    named = {finding.name: finding for finding in reading.findings if finding.state == "present" or finding.flagged}
+    vocabulary = reading.context.vocabulary
+
+    def is_repeat(name: str) -> bool:
+        if vocabulary is None:
+            return False
+        members = vocabulary.children.get(name, ()) if vocabulary[name].sum_of_children else ()
+        twins = (named[other] for other in (vocabulary[name].stand_in, *members) if other in named)
+        return any(twin.state == named[name].state for twin in twins)
+
+    kept = (finding for name, finding in named.items() if not is_repeat(name))
+    return sorted(kept, key=lambda finding: (finding.flagged, -finding.probability))
+
+
 def label_fields(reading: Reading) -> list[Field]:
     """Return the findings that the draft names, and the concepts, with their probabilities."""
-    ranked = sorted(reading.findings, key=lambda finding: -finding.probability)
+    ranked = named_findings(reading)
     return _filled(
         [
             ("Present", _listed(finding for finding in ranked if finding.state == "present")),

@@ -42,8 +42,7 @@ def templates() -> jinja2.Environment:
 
 def write_html(readings: Iterable[Reading], output: TextIO, locate: Locate = Path) -> None:
     def study(reading: Reading) -> dict[str, object]:
-        named = [finding for finding in reading.findings if finding.state == "present" or finding.flagged]
-        named.sort(key=lambda finding: (finding.flagged, -finding.probability))
+        named = fields.named_findings(reading)
         others = sorted(set(reading.findings) - set(named), key=lambda finding: (-finding.probability, finding.name))
         labels: list[Finding | Concept] = [*named, *others, *reading.concepts]
         shown = len(named) if reading.findings else len(labels)

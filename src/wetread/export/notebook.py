@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wetread.domain import Concept, Finding, Reading, WetreadError
+from wetread.export.fields import named_findings
 from wetread.export.html import templates
 from wetread.export.pictures import data_address, overlay, reading_picture, with_anatomy
 
@@ -27,9 +28,7 @@ def readings_html(readings: Sequence[Reading]) -> str:
 def _image(reading: Reading) -> str | None:
     if not reading.frames or not reading.context.shows_images:
         return None
-    named = [finding for finding in reading.findings if finding.state == "present" or finding.flagged]
-    labels: list[Finding | Concept] = [*named] if reading.findings else [*reading.concepts[:1]]
-    labels.sort(key=lambda label: -label.probability)
+    labels: list[Finding | Concept] = [*named_findings(reading)] if reading.findings else [*reading.concepts[:1]]
     marks = [(label.name, label.evidence) for label in labels if label.evidence]
     first = marks[0][1] if marks else reading.frames[0]
     place = first.file, first.frame

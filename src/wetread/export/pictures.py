@@ -56,11 +56,15 @@ def overlay(picture: Pil.Image, source_size: tuple[int, int], marks: Sequence[tu
         layer.putalpha(layer.getchannel("A").point(lambda level: level / len(marks) ** 0.5))
         drawn.paste(layer, (x, y), layer)
     pen, text_size = ImageDraw.Draw(drawn), max(10, drawn.width // 45)
+    text_rows: list[int] = []
     for label, evidence in marks:
         x, y, width, height = _scaled(evidence.box, picture, source_size)
         pen.rectangle((x, y, x + width, y + height), outline=_AMBER, width=max(1, drawn.width // 400))
         text = label.replace("_", " ")
         left = max(0, min(x + 3, drawn.width - 3 - pen.textlength(text, font_size=text_size)))
+        while any(abs(y - row) <= text_size for row in text_rows):  # Boxes often share an edge.
+            y += text_size + 2
+        text_rows.append(y)
         pen.text((left, y + 2), text, fill="white", font_size=text_size, stroke_width=1, stroke_fill="black")
     return drawn
 
