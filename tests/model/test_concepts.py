@@ -31,8 +31,8 @@ def test_a_figure_gets_one_modality_and_a_caption_hedged_by_probability():
 
 
 def test_a_caption_takes_the_words_that_similar_images_had():
-    (first, _) = write_caption(subject(), {"computed 1": 0.9, "tomography 1": 0.9, "plane 1": 0.8})
-    assert first.text == "Computed tomography scan of the abdomen in the axial plane, showing the liver."
+    (first, _) = write_caption(subject(), {"computed 1": 0.9, "tomography 1": 0.9, "view 1": 0.8})
+    assert first.text == "Computed tomography scan of the abdomen in the axial view, showing the liver."
 
 
 def test_of_a_neural_caption_only_the_start_that_the_reading_supports_is_kept():

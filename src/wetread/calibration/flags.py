@@ -61,7 +61,7 @@ def fit_flags(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> dict[str, F
     groups = [sites == site for site, count in Counter(sites).items() if count >= _MIN_SITE_PATIENTS]
 
     def flagged_share(cuts: Floats) -> float:
-        has_flag = (table >= cuts).any(axis=1)
+        has_flag = np.asarray((table >= cuts).any(axis=1))
         return float(min([has_flag.mean(), *(has_flag[group].mean() for group in groups)]))
 
     candidates = (thresholds(rate) for rate in np.linspace(_FLAGGED_NORMALS, 0, 81))

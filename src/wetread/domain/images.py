@@ -69,6 +69,8 @@ class Acquisition:
     from_scanner: bool = False
     """A CT, MR, nuclear or ultrasound scanner's own object, not a screen capture."""
     is_animal: bool = False
+    description: str = field(default="", repr=False)
+    """The series description and body part, in the site's own words. It is searched, and never shown."""
     spacing: tuple[float, float] | None = None
     """The width and height of a source pixel, in millimetres."""
     orientation: Orientation = Orientation()

@@ -18,6 +18,7 @@ from wetread.vocabulary import Vocabulary
 NO_CONCEPT = "none"
 """The class of images that have none of a short list of concepts."""
 _MAX_CONCEPTS = 30
+_MAX_SUGGESTIONS = 5
 _MIN_FACET = 0.6
 _MIN_HEDGED_REGION = 0.3
 
@@ -47,6 +48,8 @@ class Description:
 
     facets: dict[Facet, Concept]
     concepts: tuple[Concept, ...]
+    runners_up: tuple[Concept, ...] = ()
+    """The likeliest concepts that were not chosen, other than modalities, regions and views."""
 
 
 def best_expected_f1(probabilities: Floats) -> list[int]:
@@ -92,10 +95,8 @@ class ConceptChooser:
             probabilities[[column for column, value in values.items() if value != kept]] = 0
             if stated.get(facet) in self.columns:
                 probabilities[self.columns[stated[facet]]] = 1
-        chosen = [
-            Concept(cui=self._labels[index][0], name=self._labels[index][1], probability=rounded(probabilities[index]))
-            for index in self._choose(probabilities)
-        ]
+        indices = self._choose(probabilities)
+        chosen = [self._concept(index, probabilities) for index in indices]
         facets = _facets(chosen, class_scores, stated)
         if acquisition.has_other_view:
             facets.pop("view", None)  # A decubitus or oblique film is none of the views that the model knows.
@@ -105,7 +106,14 @@ class ConceptChooser:
             chosen += [value for facet, value in facets.items() if not any(facet_value(c.cui, facet) for c in chosen)]
         if "region" not in facets and (guess := likeliest(class_scores, "region")) and guess[1] >= _MIN_HEDGED_REGION:
             facets["region"] = Concept(cui=guess[0], name=FACET_NAMES[guess[0]], probability=rounded(guess[1]))
-        return Description(facets, tuple(chosen))
+        probabilities[self._is_facet] = probabilities[indices] = 0
+        ranked = np.argsort(-probabilities, kind="stable")[: 2 * _MAX_SUGGESTIONS]
+        others = (self._concept(index, probabilities) for index in ranked if probabilities[index] > 0)
+        return Description(facets, tuple(chosen), tuple(each for each in others if each.cui != NO_CONCEPT))
+
+    def _concept(self, index: int, probabilities: Floats) -> Concept:
+        cui, name = self._labels[index]
+        return Concept(cui=cui, name=name, probability=rounded(probabilities[index]))
 
     def _choose(self, probabilities: Floats) -> list[int]:
         if self._labels and self._labels[-1][0] == NO_CONCEPT:
@@ -148,6 +156,15 @@ def merged_concepts(descriptions: Sequence[Description]) -> list[Concept]:
     for concept in ranked:
         merged.setdefault(concept.cui, concept)
     return list(merged.values())
+
+
+def suggested(
+    description: Description, concepts: Sequence[Concept], findings: Sequence[Finding], vocabulary: Vocabulary
+) -> tuple[Concept, ...]:
+    """Return the five likeliest concepts that a reading neither states nor denies."""
+    stated = {concept.cui for concept in concepts}
+    others = [concept for concept in description.runners_up if concept.cui not in stated]
+    return without_denied(others, findings, vocabulary)[:_MAX_SUGGESTIONS]
 
 
 def without_denied(

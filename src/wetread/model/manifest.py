@@ -10,6 +10,7 @@ from wetread.calibration.drafts import DraftRules
 from wetread.domain import Acquisition
 from wetread.model.anatomy.part import SegmenterSettings
 from wetread.model.classifier import ClassifierSettings, chest_view, modality_and_region
+from wetread.model.descriptors.part import DescriptorSettings
 from wetread.model.encoder import EncoderInfo
 from wetread.model.part import PartSettings
 from wetread.model.predictors.concept_heads import ConceptHeadsSettings
@@ -35,6 +36,7 @@ AnyPart = (
     | OnnxSettings
     | OutsideWriterSettings
     | SegmenterSettings
+    | DescriptorSettings
     | QualifierHeadsSettings
     | GroundedReportSettings
     | GroundedCaptionSettings

@@ -10,6 +10,7 @@ from wetread.domain import Finding, Floats, Image, OperatingPoint, Pixels
 from wetread.model.bundle import Bundle
 from wetread.model.classifier import Hanger, ImageClassifier
 from wetread.model.deciding import FindingDecider
+from wetread.model.descriptors.part import DescriptorHead
 from wetread.model.encoder import EncoderInfo, EncoderPool
 from wetread.model.part import LoadContext
 from wetread.model.predictors.base import Prediction, Predictor, combined
@@ -61,6 +62,7 @@ class Member:
         loaded = self.parts.values()
         self.classifier = next(part for part in loaded if isinstance(part, ImageClassifier))
         self.concepts = next(part for part in loaded if isinstance(part, ConceptHeads))
+        self.descriptors = next((part for part in loaded if isinstance(part, DescriptorHead)), None)
         self.hangers = [part for part in loaded if isinstance(part, Hanger)]
         self.predictors = [part for part in loaded if isinstance(part, Predictor)]
         self.drafter = Drafter([part for part in loaded if isinstance(part, Writer)])

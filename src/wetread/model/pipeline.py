@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wetread.domain import Reading, Study
 from wetread.model import evidence, screening, technique
-from wetread.model.concept_choice import merged_concepts, without_denied
+from wetread.model.concept_choice import merged_concepts, suggested, without_denied
 from wetread.model.conclusion import conclude
 from wetread.model.ensemble import ConceptPool
 from wetread.model.member import Member
@@ -41,7 +41,8 @@ def read_study(
     # Write, and check the text.
     main, films = descriptions[accepted[0]], predictions[0].films if predictions else {"frontal": accepted[:1]}
     inputs = WriterInputs(films, clinical)
-    subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds)
+    described = lead.descriptors.describe(accepted[0], main.facets) if lead.descriptors and not findings else []
+    subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds, descriptors=described)
     draft = lead.drafter.draft(inputs, subject, template=options.template, technique=note, raw=options.raw)
 
     reading = Reading(
@@ -53,6 +54,7 @@ def read_study(
         view=main.facets.get("view"),
         priority=grounds.priority,
         concepts=concepts,
+        suggestions=suggested(main, concepts, findings, vocabulary),
         findings=findings,
         measurements=measurements,
         caption=" ".join(sentence.text for sentence in draft.caption),

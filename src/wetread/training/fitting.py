@@ -18,6 +18,7 @@ from wetread.model.predictors.base import Prediction
 from wetread.model.predictors.neighbours import NEIGHBOURS_FILE
 from wetread.training.concept_fitting import fit_concepts
 from wetread.training.dataset import Dataset
+from wetread.training.descriptor_fitting import descriptor_parts
 from wetread.training.examples import NOT_RADIOLOGY, Examples, decode_pixels, not_radiology_files
 from wetread.training.features import Observations, encode_features
 from wetread.training.finding_fitting import fit_findings
@@ -52,6 +53,7 @@ def fit_model(job: Job) -> Bundle:
     min_concept_cases = 1 if is_new else len(data.examples.rows) + 1
     bundle = calibrated(bundle, findings.observed, findings.unbiased, min_concept_cases=min_concept_cases).bundle
 
+    bundle = bundle.with_parts(*descriptor_parts(job.base, data))
     writers = fit_writers(job, replace_fields(data, observed=findings.observed), bundle)
     bundle = bundle.with_parts(*writers.parts)
     return bundle.with_manifest(

@@ -56,10 +56,19 @@ def acquisition_of(dataset: Dataset) -> Acquisition:
         is_volume=code in _SLICED or frame_count(dataset) > 1,
         from_scanner=code in _SCANNERS and "Secondary Capture" not in sop_class_of(dataset).name,
         is_animal=_is_animal(dataset),
+        description=_description(dataset),
         spacing=spacing_of(dataset),
         orientation=orientation_of(dataset),
         limitations=tuple(limitation for limitation, applies in limitations.items() if applies),
     )
+
+
+def _description(dataset: Dataset) -> str:
+    # The study's description is left out: "CT with contrast" heads its unenhanced series too.
+    words = f"{text_of(dataset, 'SeriesDescription')} {text_of(dataset, 'BodyPartExamined')}"
+    if text_of(dataset, "Modality").upper() == "MG":
+        words += " mammogram"
+    return words.replace("_", " ").strip()
 
 
 def view_position(dataset: Dataset) -> str:

@@ -14,6 +14,8 @@ from itertools import product
 from wetread.domain import Concept, Sentence, concepts
 from wetread.domain.concepts import Facet, is_facet
 from wetread.language.anatomy import is_anatomy
+from wetread.model.descriptors.catalogue import Role, descriptors
+from wetread.model.descriptors.part import Described
 from wetread.model.writing import wording
 from wetread.model.writing.grounds import POSSIBLE_BELOW, Grounds
 from wetread.model.writing.wording import as_sentence, listed
@@ -31,15 +33,16 @@ _VIEWS = {concepts.AP: "anteroposterior", concepts.PA: "posteroanterior"}
 _REGIONS = {concepts.SPINE: "spine"}
 # What any whole section or projection of a region holds.
 _CONTENTS = {
-    concepts.CHEST: "the lungs and the mediastinum",
-    concepts.ABDOMEN: "the organs of the abdomen",
-    concepts.SPINE: "the vertebrae and the discs of the spine",
-    concepts.BREAST: "the tissue of the breast",
+    (concepts.XRAY, concepts.CHEST): "the lungs and the heart",
+    (concepts.CT, concepts.CHEST): "the lungs and the mediastinum",
+    (concepts.XRAY, concepts.PELVIS): "the sacrum and the hips",
+    (concepts.XRAY, concepts.HEAD): "the skull and the facial bones",
+    (concepts.MRI, concepts.SPINE): "the vertebrae and the discs",
 }
 _MIN_VIEW_PROBABILITY = 0.6
 _USUAL_LENGTH = 20  # words, for weighing a longer caption's expected matches against its length
 _FUNCTION_WORDS = frozenset({"a", "an", "the", "of", "in", "and", "with", "showing", "shows", "view", "image", "scan"})
-_CONNECTING_WORDS = "atrium bones contrast lateral part patient plane possible possibly soft tissues ventricle vessels"
+_CONNECTING_WORDS = "atrium lateral possible possibly ventricle"
 _MIN_KEPT_WORDS = 4
 # UMLS names that are adjectives, or that mean something else in a caption.
 _WORDING = {
@@ -76,6 +79,7 @@ class Subject:
     grounds: Grounds
     names: Mapping[str, str] = field(default_factory=dict)
     """The collection's own words for concepts."""
+    descriptors: Sequence[Described] = ()
 
 
 @lru_cache(maxsize=2**12)
@@ -93,7 +97,19 @@ def caption_words(concept_names: Iterable[str]) -> frozenset[str]:
     """Return every word that a caption can have, given these names of concepts. A bundle may learn no others."""
     modalities = (name for names in _MODALITIES.values() for name in names)
     own = (*modalities, *_VIEWS.values(), *_REGIONS.values(), *_CONTENTS.values(), *_WORDING.values(), *_FUNCTION_WORDS)
-    return frozenset(_words(" ".join((*own, _CONNECTING_WORDS, *concepts.FACET_NAMES.values(), *concept_names))))
+    return frozenset(
+        _words(
+            " ".join(
+                (
+                    *own,
+                    _CONNECTING_WORDS,
+                    *(each.text for each in descriptors().values()),
+                    *concepts.FACET_NAMES.values(),
+                    *concept_names,
+                )
+            )
+        )
+    )
 
 
 def _words(text: str) -> list[str]:
@@ -177,50 +193,64 @@ def _anatomy(subject: Subject) -> list[Concept]:
     return [concept for concept in _named_concepts(subject) if is_anatomy(concept.name)]
 
 
+def _texts(subject: Subject, *roles: Role, sure: bool) -> list[str]:
+    """Return the wording of the sure, or the unsure, descriptors that have these roles."""
+    found = {each.role: each.text for each, is_sure in subject.descriptors if is_sure == sure}
+    return [found[role] for role in roles if role in found]
+
+
 def _descriptions(subject: Subject) -> Iterator[str]:
-    """Yield every way to say the modality, view, region and anatomy, the plainest first."""
+    """Yield every way to say what kind of image it is and what it shows, the plainest first."""
     facets = _stated_facets(subject)
-    modality, region = facets["modality"], facets.get("region")
-    view = _view(facets) if "view" in facets else ""
-    views = [(f"{view} ", ""), ("", f" in the {view} {'view' if modality.cui == concepts.XRAY else 'plane'}")]
-    for name, (before, after), (of, showing), article in product(
-        _MODALITIES[modality.cui], views if view else [("", "")], _contents(subject, region), (False, True)
+    modality, kinds = facets["modality"], _texts(subject, "kind", sure=True)
+    # A panoramic radiograph or an echocardiogram has views of its own, which are none of ours.
+    has_own_views = bool(kinds or _texts(subject, "kind", sure=False))
+    view = _view(facets) if "view" in facets and not has_own_views else ""
+    view_wordings = [(view, ""), ("", f"in the {view} view")] if view else [("", "")]
+    sequence, extras = _texts(subject, "sequence", sure=True), _texts(subject, "contrast", "flow", sure=True)
+    for name, (before, after), (of, rest), has_article in product(
+        kinds or _MODALITIES[modality.cui], view_wordings, _contents(subject), (False, True)
     ):
-        opening = _hedged(f"{before}{name}", modality)
-        if article:
-            opening = f"{'an' if re.match('[aeiou]|MR|X', opening) else 'a'} {opening}"
-        yield as_sentence(f"{opening}{after}{of}{showing}" if of.startswith(",") else f"{opening}{of}{after}{showing}")
+        opening = _hedged(" ".join(filter(None, [before, *sequence, name, of, *extras, after])), modality)
+        yield as_sentence(f"{_with_article(opening) if has_article else opening}{rest}")
 
 
-def _contents(subject: Subject, region: Concept | None) -> list[tuple[str, str]]:
-    """Return the ways to say what is shown: a phrase that follows the modality, and one that ends the sentence."""
-    place = _region(region) if region else ""
-    is_sure = region is not None and region.probability >= POSSIBLE_BELOW
-    anatomy = {f"the {_name(concept, subject)}": concept.probability for concept in _anatomy(subject)}
-    anatomy.pop(f"the {place}", None)
+def _contents(subject: Subject) -> list[tuple[str, str]]:
+    """Return the ways to say what is shown, as pairs such as ("of the abdomen", ", showing the liver")."""
+    facets = _stated_facets(subject)
+    region, modality = facets.get("region"), facets["modality"].cui
+    sure_region = _region(region) if region and region.probability >= POSSIBLE_BELOW else ""
+    organs, is_kind_known = _texts(subject, "organ", sure=True), bool(_texts(subject, "kind", sure=True))
+    place = organs[0] if organs else sure_region
+
+    anatomy = {_name(concept, subject): concept.probability for concept in _anatomy(subject)}
+    anatomy = {f"the {name}": probability for name, probability in anatomy.items() if name not in place}
     seen = [name for name, probability in anatomy.items() if probability >= POSSIBLE_BELOW]
-    unsure = [name for name in anatomy if name not in seen]
-    showing = f", showing {listed(seen)}" if seen else ""
-    showing += f"{' and possibly' if seen else ', possibly showing'} {listed(unsure)}" if unsure else ""
-    where = f"{'' if is_sure else ', possibly'} of the {place}" if region else ""
-    plain = (where, showing)
-    modality = subject.facets["modality"].cui
-    if showing or not (region or modality == concepts.ANGIOGRAM):
-        return [plain]
-    if modality == concepts.ANGIOGRAM:
-        return [plain, ("", f" with contrast, showing the vessels{where}")]
-    shown = [f"part of the {place}"]
-    shows_bone = modality in (concepts.XRAY, concepts.CT) or (modality == concepts.MRI and place != "head")
-    if region and is_sure and shows_bone:
-        shown.append(_CONTENTS.get(region.cui, f"the bones and soft tissues of the {place}"))
-    return [
-        plain,
-        *(
-            (of, f", {'' if is_sure else 'possibly '}showing {words}")
-            for words in shown
-            for of in (("", " of the patient") if place in words else (f" of the {place}",))
-        ),
-    ]
+    unsure = [*(f"the {organ}" for organ in _texts(subject, "organ", sure=False)), *anatomy]
+    unsure = [*(name for name in unsure if name not in seen), *_texts(subject, "hardware", sure=False)]
+    seen += _texts(subject, "hardware", sure=True)
+
+    doubts = [*map(_with_article, _texts(subject, "kind", sure=False)), *_texts(subject, "sequence", sure=False)]
+    if region and not (place or is_kind_known):
+        doubts.append(f"of the {_region(region)}")
+    doubts += _texts(subject, "contrast", "flow", sure=False)
+    if unsure:
+        doubts.append(f"showing {listed(unsure)}")
+    ending = f", possibly {listed(doubts)}" if doubts else ""
+
+    def way(of: str, shown: Sequence[str]) -> tuple[str, str]:
+        return f"of the {of}" if of else "", (f", showing {listed(shown)}" if shown else "") + ending
+
+    ways = [way("" if is_kind_known else place, seen)]
+    if sure_region and (organs or is_kind_known):
+        ways.append(way(sure_region, [*(f"the {organ}" for organ in organs), *seen]))
+    elif region and sure_region and not (seen or unsure) and (contents := _CONTENTS.get((modality, region.cui))):
+        ways.append(way(sure_region, [contents]))
+    return ways
+
+
+def _with_article(phrase: str) -> str:
+    return f"{'an' if re.match('[aeiou]|MR|X', phrase) else 'a'} {phrase}"
 
 
 def _disease_sentences(subject: Subject) -> list[Sentence]:
@@ -230,7 +260,7 @@ def _disease_sentences(subject: Subject) -> list[Sentence]:
     else:
         others = [concept for concept in _named_concepts(subject) if not is_anatomy(concept.name)]
         hedged = (_hedged(_name(concept, subject), concept) for concept in others)
-        phrases = [f"{'an' if p[0] in 'aeiou' else 'a'} {p}" if _COUNTABLE.search(p) else p for p in hedged]
+        phrases = [_with_article(phrase) if _COUNTABLE.search(phrase) else phrase for phrase in hedged]
         supports = tuple(concept.cui for concept in others)
     if not phrases:
         return []
