@@ -27,7 +27,7 @@ def session(graph: bytes | Path, role: str, device: str = "cpu") -> Any:
     check_device(device)
     has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
     if device == "cuda" and not has_cuda:
-        raise UsageError("the GPU cannot be used: this ONNX Runtime has no CUDA. Replace it with onnxruntime-gpu")
+        raise UsageError("the GPU cannot be used: this ONNX Runtime has no CUDA. Install wetread's gpu extra")
     if has_cuda:
         # CUDA and cuDNN from pip lie in site-packages, where the system's loader does not look.
         onnxruntime.preload_dlls()
