@@ -104,7 +104,7 @@ class Masks:
         for label in range(1, len(ORGANS) + 1):
             labelled = labels == label
             largest = largest_region(labelled)
-            organs.append(Organ(largest, 1 - np.count_nonzero(largest) / max(1, np.count_nonzero(labelled))))
+            organs.append(Organ(largest, 1 - int(np.count_nonzero(largest)) / max(1, int(np.count_nonzero(labelled)))))
         return cls(*organs)
 
     @classmethod

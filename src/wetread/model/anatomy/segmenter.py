@@ -29,7 +29,8 @@ def network_input(grey: Pil.Image, size: int) -> Floats:
     square = grey.resize((size, size), Pil.Resampling.BILINEAR)
     counts = np.array(square.histogram())
     ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-    return (2 * ranks - 1).astype(np.float32).take(np.asarray(square))
+    levels: Floats = (2 * ranks - 1).astype(np.float32)
+    return levels.take(np.asarray(square))
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,8 +49,8 @@ class TrainedSegmenter(NamedTuple):
 
 
 def train_segmenter(
-    fit: Sequence[Sequence[Case]],
-    validation: Sequence[Sequence[Case]],
+    fit_cases: Sequence[Sequence[Case]],
+    validation_cases: Sequence[Sequence[Case]],
     recipe: SegmenterRecipe,
     runs: Sequence[loop.Run],
 ) -> TrainedSegmenter:
@@ -62,7 +62,7 @@ def train_segmenter(
     side = recipe.size * 6 // 5  # Larger than the input, so that zooming in loses no detail.
     fitted, validation = (
         load_pools(cases, side, limit, children, run.progress)
-        for cases, limit in ((fit, recipe.max_films), (validation, recipe.max_films // 4 + 1))
+        for cases, limit in ((fit_cases, recipe.max_films), (validation_cases, recipe.max_films // 4 + 1))
     )
     if "hearts" not in fitted:
         raise CollectionError("the segmenter needs training films with masks of both lungs and the heart")
