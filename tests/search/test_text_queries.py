@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from makers import shape_picture, write_csv
 
 import wetread
 
+MODEL = Path(__file__).parents[1] / "released" / "bundles" / "plain"
 REPORTS = {
     "stent": "A stent is in place, not displaced. No pneumothorax.",
     "pacemaker": "Left-sided pacemaker. No effusion.",
@@ -26,8 +28,7 @@ def folder(tmp_path_factory):
         (f"case{number}", shape_picture(folder / f"{number}.png", number, disc=True, stripes=False), report)
         for number, report in enumerate(REPORTS.values())
     ]
-    model = Path(__file__).parents[1] / "released" / "bundles" / "plain"
-    wetread.index(write_csv(folder / "t.csv", [("id", "path", "report"), *rows]), output=folder / "i", model=model)
+    wetread.index(write_csv(folder / "t.csv", [("id", "path", "report"), *rows]), output=folder / "i", model=MODEL)
     return folder / "i"
 
 
@@ -58,6 +59,25 @@ def test_a_query_finds_what_it_says(found, words, expected):
 def test_normal_finds_no_study_with_a_finding(found):
     hits = found("normal chest")
     assert hits[0] == "normal" and {"hernia", "pneumonia", "edema", "pacemaker"}.isdisjoint(hits)
+
+
+def test_a_suggestion_is_found_after_a_report_that_says_so(tmp_path, monkeypatch):
+    examine = wetread.Model.examine
+
+    def suggesting_a_spleen(*arguments):
+        examined, spleen = examine(*arguments), wetread.Concept(cui="C0037993", name="Spleen", probability=0.2)
+        return examined._replace(reading=replace(examined.reading, suggestions=(spleen,)))
+
+    monkeypatch.setattr(wetread.Model, "examine", suggesting_a_spleen)
+    for name, report in {"a": "Normal liver.", "b": "Large spleen."}.items():
+        shape_picture(tmp_path / "in" / f"{name}.png", 0, disc=True, stripes=False).with_suffix(".txt").write_text(
+            report
+        )
+    wetread.index(tmp_path / "in", output=tmp_path / "index", model=MODEL)
+    assert [(hit.id, hit.score) for hit in wetread.load_index(tmp_path / "index").text("spleens")] == [
+        ("b", 1),
+        ("a", 0.3),
+    ]
 
 
 def test_an_image_can_be_left_out_of_its_own_neighbours(folder):

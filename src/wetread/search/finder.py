@@ -17,10 +17,11 @@ from wetread.language.labeller import default_labeller
 from wetread.search.index import IndexFolder
 from wetread.search.query import parse_query
 from wetread.search.vectors import VectorSpace
-from wetread.search.words import BELIEVED, DENIED, UNKNOWN, affirmed_and_denied, words_in
+from wetread.search.words import BELIEVED, DENIED, SUGGESTED, UNKNOWN, affirmed_and_denied, words_in
 from wetread.storage.database import Database
 
 _SAME_IMAGE = 0.999
+_SUGGESTION_VALUE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +98,8 @@ class Index:
         terms: list[tuple[NDArray[Any], float]] = []
         for word in query.words:
             has = self._having(word, numbers)
-            terms.append((has, float(np.log(2 + len(numbers) / (1 + has.sum())))))
+            values = np.maximum(has, _SUGGESTION_VALUE * self._having(SUGGESTED + word, numbers))
+            terms.append((values, float(np.log(2 + len(numbers) / (1 + has.sum())))))
 
         sought: list[NDArray[Any]] = []
         for name in query.present:

@@ -22,6 +22,9 @@ _SYNONYMS = {
 DENIED, UNKNOWN, BELIEVED = 0.0, 0.01, 0.5
 """A study's belief in a finding is `DENIED`, or in doubt from `UNKNOWN` up, or from `BELIEVED` up to 1."""
 
+SUGGESTED = "0maybe"
+"""The prefix of a word that is only in a suggestion, and so counts for less."""
+
 _CLAUSE_END = re.compile(r"[;\n]|\.(?!\d)|\b(?:but|however|although|with)\b", re.IGNORECASE)
 _DENIES_WHAT_FOLLOWS = re.compile(r"\b(?:no|not|nor|nil|without|negative|free of|absence of)\b", re.IGNORECASE)
 _DENIES_CLAUSE = re.compile(
@@ -71,7 +74,8 @@ def searchable(
     names = [_SYNONYMS.get(facet.cui, facet.name) for facet in facets]
     names += [concept.name for concept in reading.concepts if not concepts.is_facet(concept.cui)]
     names += [finding.kind for finding in reading.findings if finding.kind and not report]
-    return " ".join([*words_in(" ".join([reading.id, *names])), *affirmed]), beliefs
+    suggested = [SUGGESTED + word for concept in reading.suggestions for word in words_in(concept.name)]
+    return " ".join([*words_in(" ".join([reading.id, *names])), *affirmed, *suggested]), beliefs
 
 
 def _belief(is_stated: bool | None, predicted: Finding | None, *, has_report: bool) -> float:

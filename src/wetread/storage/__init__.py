@@ -1,1 +1,1 @@
-"""Files: tables in, whole outputs out, folders and databases."""
+"""Reading tables and text, writing outputs safely, listing folders, and SQLite files."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from wetread.domain import TableError
 from wetread.storage.text import UnreadableTextError, read_text
@@ -203,7 +203,7 @@ def _filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 def _delimited(path: Path, text: io.StringIO, delimiter: str, *, quoted: bool = True) -> Iterator[Line]:
     text.seek(0)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting)
     start = 1
     try:

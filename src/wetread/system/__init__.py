@@ -1,1 +1,1 @@
-"""The machine: work spread over its cores, the progress of that work, and its network addresses."""
+"""Threads, progress bars, memory and network addresses."""

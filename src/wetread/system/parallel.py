@@ -9,7 +9,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 16
+_MAX_WORKERS = 16
 _QUEUED_PER_WORKER = 8
 
 
@@ -18,11 +18,11 @@ def core_count() -> int:
 
 
 def usual_workers() -> int:
-    return min(core_count(), _MOST_WORKERS)
+    return min(core_count(), _MAX_WORKERS)
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0) -> Iterator[Result]:
-    """Results in the order of `items`, with only a few in memory at a time."""
+    """Yield `work(item)` for each item, in order, on a pool of threads. Only a few results are held at a time."""
     workers = workers or usual_workers()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)

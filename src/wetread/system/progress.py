@@ -1,4 +1,4 @@
-"""Telling the user how long work is going. Messages hold counts, never ids or paths."""
+"""Showing the progress of long work. Messages hold counts, never ids or paths."""
 
 from collections.abc import Iterable, Iterator
 from time import monotonic
@@ -20,7 +20,7 @@ class Progress:
         self._console.print(message)
 
     def track(self, items: Iterable[Item], total: int, task: str) -> Iterator[Item]:
-        """A bar on a terminal, and an occasional line in a log."""
+        """Yield the items, and show a bar on a terminal or an occasional line in a log."""
         if self._console.is_terminal:
             with rich.progress.Progress(console=self._console, transient=True, redirect_stdout=False) as bar:
                 yield from bar.track(items, total, description=task)
