@@ -5,6 +5,7 @@ import json
 import subprocess
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import highdicom
 import pydicom
@@ -17,6 +18,7 @@ import wetread
 from wetread.domain import Measurement, Priority
 from wetread.export import dicom as dicom_export
 from wetread.export.fhir import write_fhir
+from wetread.export.origin import origin_of
 from wetread.vocabulary import Code, FindingType, Vocabulary, chest
 
 STATES = {"52101004": "present", "272519000": "absent", "373068000": "indeterminate"}  # CID 240
@@ -209,6 +211,12 @@ def test_priority_side_zone_flag_box_ratio_and_limitations_are_coded(films, prog
         )
         assert "Addendum" not in str(made[name])
     assert {result.ContributingEquipmentSequence[0].Manufacturer for result in made.values()} == {"wetread"}
+
+    (marks,) = dicom_export.marks_report(reading, origin_of(reading, Path), (), chest())
+    dicom_export.save_object(marks, tmp_path / "marks.dcm")
+    assert_valid(tmp_path / "marks.dcm", program)
+    drawn = pydicom.dcmread(tmp_path / "marks.dcm").ContentSequence[-2].ContentSequence
+    assert ["SCOORD" in str(group) for group in drawn] == [True] * 3
 
     _, patient, study, *observations, report = resources
     by_name = {observation["code"]["text"]: observation for observation in observations}

@@ -43,6 +43,7 @@ def run_server(
     send_to: str | None = None,
     explain: bool = False,
     pdf: bool = False,
+    marks: bool = False,
     quiet_seconds: float = 10,
     keep_days: float = 30,
     reserve: int = 512,
@@ -72,6 +73,7 @@ def run_server(
         send_to: Where the node's results and readers' reports go: `AE@HOST:PORT` or a DICOMweb URL.
         explain: Send an overlay with the node's results.
         pdf: Send a PDF with them too.
+        marks: Send a report of only the boxes and lines too, which OHIF can draw.
         quiet_seconds: How long a study must go without a new image before the node reads it.
         keep_days: How long the node keeps what it receives.
         reserve: The node refuses images when fewer MiB are free.
@@ -118,7 +120,7 @@ def run_server(
             from wetread.pacs.sending import Destination
             from wetread.serve.delivery import Delivery
 
-            delivery = Delivery(service, Destination(send_to, ae_title), overlay=explain, pdf=pdf)
+            delivery = Delivery(service, Destination(send_to, ae_title), overlay=explain, pdf=pdf, marks=marks)
         listed = Path(second_reads) if second_reads else None
         server.serve(service, web, as_paths(paths), second_reads=listed, rival=rival, node=node, delivery=delivery)
 

@@ -35,6 +35,9 @@ FORMATS = {
     "html": Format("html", "write_html", needs=("locate",)),
     "pdf": Format("pdf", "write_pdf", "file", needs=("locate", "vocabulary")),
     "dicom-sr": Format("dicom", "write_dicom", "folder", needs=("locate", "vocabulary"), identifies=True),
+    "dicom-sr-marks": Format(
+        "dicom", "write_dicom_with_marks", "folder", needs=("locate", "vocabulary"), identifies=True
+    ),
     "fhir": Format("fhir", "write_fhir", needs=("locate", "vocabulary"), identifies=True),
 }
 

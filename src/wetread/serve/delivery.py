@@ -25,9 +25,9 @@ _MAX_PER_DELIVERY = 100
 
 
 class Delivery:
-    def __init__(self, service: Service, destination: Destination, *, overlay: bool, pdf: bool) -> None:
+    def __init__(self, service: Service, destination: Destination, *, overlay: bool, pdf: bool, marks: bool) -> None:
         self._service, self._store = service, service.store
-        self._destination, self._extras = destination, {"overlay": overlay, "pdf": pdf}
+        self._destination, self._extras = destination, {"overlay": overlay, "pdf": pdf, "marks": marks}
         service.after_reading = self._prepare_results
 
     @contextmanager

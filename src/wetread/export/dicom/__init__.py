@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from pydicom import Dataset
 
 from wetread.domain import PeerError, Reading, UnreadableError, WetreadError
 from wetread.export.dicom.captures import overlay_capture, source_captures
-from wetread.export.dicom.coded_report import coded_report
+from wetread.export.dicom.coded_report import coded_report, marks_report
 from wetread.export.dicom.common import Instance
 from wetread.export.dicom.text_report import text_report
 from wetread.export.origin import Origin, origin_of
@@ -38,6 +39,7 @@ def result_objects(
     *,
     overlay: bool,
     pdf: bool = False,
+    marks: bool = False,
     earlier: Sequence[Instance] = (),
 ) -> list[Dataset]:
     """Make a reading's objects. Each supersedes the last of its kind among the `earlier` results."""
@@ -46,6 +48,8 @@ def result_objects(
         objects += [coded_report(reading, origin, earlier, vocabulary), text_report(reading, origin, earlier)]
         if overlay:
             objects += overlay_capture(reading, origin, locate, earlier, vocabulary)
+        if marks:
+            objects += marks_report(reading, origin, earlier, vocabulary)
         if pdf:
             from wetread.export.dicom.encapsulated import encapsulated_pdf
 
@@ -59,7 +63,12 @@ def save_object(dataset: Dataset, path: Path) -> None:
 
 
 def write_dicom(
-    readings: Iterable[Reading], folder: Path, locate: Locate = Path, vocabulary: Vocabulary = Vocabulary()
+    readings: Iterable[Reading],
+    folder: Path,
+    locate: Locate = Path,
+    vocabulary: Vocabulary = Vocabulary(),
+    *,
+    marks: bool = False,
 ) -> list[str]:
     """Write each reading's objects, named by their UIDs so that a second run adds nothing.
 
@@ -71,7 +80,7 @@ def write_dicom(
         if reading.status != "read":
             continue
         try:
-            objects = result_objects(reading, origin_of(reading, locate), locate, vocabulary, overlay=True)
+            objects = result_objects(reading, origin_of(reading, locate), locate, vocabulary, overlay=True, marks=marks)
         except (UnreadableError, PeerError) as error:
             problems.append(f"{reading.id}: {error}")
             continue
@@ -79,3 +88,6 @@ def write_dicom(
             if not (path := folder / f"{dataset.SOPInstanceUID}.dcm").exists():
                 save_object(dataset, path)
     return problems
+
+
+write_dicom_with_marks = partial(write_dicom, marks=True)

@@ -1,5 +1,6 @@
 """Findings, priority, boxes and measurements as a Comprehensive 3D SR (TID 1500)."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,7 @@ from wetread.export.origin import VERSION, Origin, one_line, uid_for
 from wetread.vocabulary import Vocabulary
 
 _NO_UNITS = Code("1", "UCUM", "no units")
+_LENGTH, _PIXELS = Code("410668003", "SCT", "Length"), Code("{pixels}", "UCUM", "pixels")
 _PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 _QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 
@@ -29,15 +31,30 @@ def coded_report(reading: Reading, origin: Origin, earlier: Sequence[Instance], 
         for image in origin.distinct
     )
     groups = [_label_group(evaluation, origin, images) for evaluation in evaluations]
-    for evaluation in evaluations:
-        groups += map(encoded, _box_group(evaluation, origin))
+    return _report("coded", [*groups, *_marks(reading, origin, vocabulary)], reading, origin, earlier)
+
+
+def marks_report(
+    reading: Reading, origin: Origin, earlier: Sequence[Instance], vocabulary: Vocabulary
+) -> list[Dataset]:
+    """Make a report of only the boxes and lines, if there are any. OHIF cannot open one with any other group."""
+    groups = _marks(reading, origin, vocabulary, for_viewer=True)
+    return [_report("marks", groups, reading, origin, earlier)] if groups else []
+
+
+def _marks(reading: Reading, origin: Origin, vocabulary: Vocabulary, *, for_viewer: bool = False) -> list[bytes]:
+    groups = [group for one in codes.evaluations(reading, vocabulary) for group in _box_group(one, origin)]
     for measurement in reading.measurements:
-        groups += map(encoded, _measurement_group(measurement, codes.measurement_code(measurement, vocabulary), origin))
+        groups += _measurement_group(measurement, codes.measurement_code(measurement, vocabulary), origin, for_viewer)
+    return list(map(encoded, groups))
+
+
+def _report(kind: str, groups: list[bytes], reading: Reading, origin: Origin, earlier: Sequence[Instance]) -> Dataset:
     root, opening, measurements = _skeleton(origin.model)
     notes = caveats(reading), reading.technique, reading.report.limitations if reading.report else None
     comment = container(_QUALITATIVE_EVALUATIONS, [text_item(COMMENT, " ".join(filter(None, notes)))])
     items = [opening, encoded(set_content(changed(measurements), groups)), encoded(comment)]
-    return document(sr.Comprehensive3DSR, "coded", root, items, origin, earlier)
+    return document(sr.Comprehensive3DSR, kind, root, items, origin, earlier)
 
 
 @lru_cache(maxsize=8)
@@ -92,14 +109,17 @@ def _box_group(evaluation: Evaluation, origin: Origin) -> Iterator[Dataset]:
         # highdicom refuses an image of a private class here, so the true one is put in afterwards.
         region = sr.ImageRegion("POLYLINE", corners, sr.SourceImageForRegion(origin.header.SOPClassUID, uid_for()))
         region.ContentSequence = [image]
+        # Viewers label a box with the names of its numbers, so the name of this one says what and how sure.
+        name = Code("box_probability", codes.PRIVATE_SCHEME, _label(evaluation))
+        number = sr.Measurement(dicom_code(name), evaluation.probability, dicom_code(_NO_UNITS))
         yield sr.PlanarROIMeasurementsAndQualitativeEvaluations(
             sr.TrackingIdentifier(uid_for(origin.study_key, evaluation.name), _label(evaluation)),
             region,
-            **_content(evaluation, origin.model),
+            **_content(evaluation, origin.model) | {"measurements": [number]},
         )[0]
 
 
-def _measurement_group(measurement: Measurement, name: Code, origin: Origin) -> Iterator[Dataset]:
+def _measurement_group(measurement: Measurement, name: Code, origin: Origin, for_viewer: bool) -> Iterator[Dataset]:
     """Yield a TID 1501 group whose number is inferred from the lines that were measured."""
     if image := _source_image(origin, measurement.file, measurement.frame):
         lines = [
@@ -109,10 +129,21 @@ def _measurement_group(measurement: Measurement, name: Code, origin: Origin) -> 
         number = sr.Measurement(
             dicom_code(name), measurement.value, dicom_code(_NO_UNITS), referenced_coordinates=lines
         )
+        numbers = [number]
+        if for_viewer:  # OHIF draws only the first line of each number.
+            numbers += [
+                sr.Measurement(
+                    dicom_code(_LENGTH),
+                    round(math.dist(*line.value), 1),
+                    dicom_code(_PIXELS),
+                    referenced_coordinates=[line],
+                )
+                for line in lines[1:]
+            ]
         yield sr.MeasurementsAndQualitativeEvaluations(
             sr.TrackingIdentifier(uid_for(origin.study_key, name), one_line(name.meaning, 64)),
             algorithm_id=_algorithm(origin.model),
-            measurements=[number],
+            measurements=numbers,
         )[0]
 
 
@@ -127,7 +158,7 @@ def _content(evaluation: Evaluation, model: str) -> dict[str, Any]:
 
 
 def _label(evaluation: Evaluation) -> str:
-    """Word the tracking identifier. Viewers show it and not the evaluation, so it starts with the state."""
+    """Word the tracking identifier. It may be shown without the evaluation, so it starts with the state."""
     side = evaluation.site.side if evaluation.site else None
     name = f"{side.meaning} {evaluation.name.meaning.lower()}" if side else evaluation.name.meaning
     return one_line(f"{evaluation.value.meaning}: {name}", 64)

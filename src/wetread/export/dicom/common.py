@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pydicom import Dataset, uid
+from pydicom import Dataset
 
 from wetread.export.codes import PRIVATE_SCHEME
 from wetread.export.origin import VERSION, Origin, dataset_of, uid_for
@@ -14,9 +14,9 @@ _SERIES = {
     "coded": (9901, "wetread findings (research, preliminary, unverified)"),
     "text": (9902, "wetread draft (research, preliminary, unverified)"),
     "overlay": (9903, "wetread overlay (research, preliminary, unverified)"),
+    "marks": (9905, "wetread marks (research, preliminary, unverified)"),
     "pdf": (9904, "wetread PDF (research, preliminary, unverified)"),
 }
-_REPORT_CLASSES = {"coded": uid.Comprehensive3DSRStorage, "text": uid.BasicTextSRStorage}
 _SCHEMES = (
     ("UMLS", "Unified Medical Language System", "2.16.840.1.113883.6.86"),
     (PRIVATE_SCHEME, "wetread findings", uid_for("findings")),
@@ -37,7 +37,8 @@ def common_arguments(
     """Return the arguments that highdicom's objects share, and the earlier result that this one supersedes."""
     number, description = _SERIES[kind]
     series = origin.series_uid(kind)
-    before = [result for result in earlier if result.series == series or result.sop_class == _REPORT_CLASSES.get(kind)]
+    # The second UID is the one that this series had in worklists of format 1.
+    before = [result for result in earlier if result.series in (series, uid_for(kind, origin.header.StudyInstanceUID))]
     predecessor = before[-1] if before else None
     arguments = {
         "series_instance_uid": series,
