@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), **options)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(server.url)
-        page.locator("#worklist button", has_text="abdomen").first.click()
+        page.locator("#worklist a", has_text="abdomen").first.click()
         page.wait_for_timeout(1000)
         page.locator("#concepts .pointable", has_text="Abdomen").hover()
         page.wait_for_timeout(500)

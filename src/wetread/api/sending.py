@@ -13,7 +13,20 @@ if TYPE_CHECKING:
 
 
 def send(*objects: Location, to: str, ae_title: str = "WETREAD") -> list[Receipt]:
-    """Deliver DICOM files, or folders of them. Each receipt has the `file`, and its `problem` or None."""
+    """Send DICOM objects to a PACS.
+
+    Args:
+        objects: DICOM files, or folders of them.
+        to: `AE@HOST:PORT` for C-STORE, or a DICOMweb URL for STOW-RS.
+        ae_title: Our own.
+
+    Returns:
+        A receipt for each `file`. Its `problem` is None if the destination confirmed that it stored the object.
+
+    >>> (receipt,) = send(__file__, to="PACS@127.0.0.1:104")
+    >>> receipt.problem
+    'not a DICOM object, or a damaged one'
+    """
     from wetread.storage.folders import walk_files
 
     with needing("pacs"):

@@ -80,6 +80,9 @@ def run_server(
         operating_point: As for `read`.
         template: As for `read`.
         device: As for `read`.
+
+    Example:
+        `run_server("films/", port=8000)`, and then open http://127.0.0.1:8000.
     """
     if dicom is None and allow_senders:
         raise UsageError("--allow-sender needs --dicom")
@@ -112,7 +115,7 @@ def run_server(
                 keep_seconds=keep_days * 86_400,
                 reserve_bytes=reserve * _MIB,
             )
-        options = Options.given(operating_point=operating_point, template=template)
+        options = Options.given(operating_point=operating_point, template=Path(template) if template else None)
         loaded, rival = as_model(model, device, writer), _rival(against, device) if against else None
         cases = load_index(index) if index else None
         service = Service(loaded, options, Store(_store_folder(store)), cases)
@@ -138,6 +141,9 @@ def export_reviews(
 
     Returns:
         For a collection, how many studies were `written`, `kept` from earlier, and left out `without_images`.
+
+    Example:
+        `export_reviews("reviewed/")`, and then `calibrate("reviewed/", output="my-model/")`.
     """
     from wetread.storage.outputs import output_file
     from wetread.storage.pseudonyms import Pseudonyms

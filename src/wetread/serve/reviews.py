@@ -23,7 +23,7 @@ def save_review(store: Store, key: str, review: NewReview, vocabulary: Vocabular
         if study["status"] != "read":
             raise UsageError("no image of this study could be read, so it cannot be reviewed")
         latest_version = latest["version"] if latest else 0
-        if latest and NewReview(**latest | {"version": latest_version - 1}) == review:
+        if latest and NewReview.model_validate(latest | {"version": latest_version - 1}) == review:
             return int(latest_version)  # A request that was repeated, as after a lost reply.
         if review.version != latest_version:
             who = (latest and latest["reviewer"]) or "Someone"

@@ -132,7 +132,8 @@ def _add(service: Service, item: Archived) -> list[str]:
         for number, source in enumerate(item.study.sources):
             copy = folder / f"{number}{image_suffix(source.name)}"
             if source.problem and source.problem.reason.startswith("cannot be opened"):
-                copy.touch()  # It stands for the missing file, so that the study counts as incomplete.
+                log.warning("A file %s. An empty one stands for it, so its study is incomplete.", source.problem.reason)
+                copy.touch()
             else:
                 shutil.copyfile(source.name, copy)
             copies.append(identify(copy, source.name))

@@ -8,6 +8,8 @@ from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_sequence_item
 from pydicom.tag import Tag
 
+from wetread.export.origin import dataset_of
+
 _CONTENT_SEQUENCE = Tag("ContentSequence")
 
 
@@ -29,6 +31,4 @@ def set_content(dataset: Dataset, items: Iterable[bytes]) -> Dataset:
 
 def changed(shared: Dataset, **elements: object) -> Dataset:
     """Copy a dataset with some elements replaced. Setting them on a shallow copy would change the original too."""
-    replacements = Dataset()
-    replacements.update(elements)
-    return Dataset({**dict(shared.items()), **dict(replacements.items())})
+    return Dataset({**dict(shared.items()), **dict(dataset_of(**elements).items())})

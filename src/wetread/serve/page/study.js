@@ -148,6 +148,7 @@ function drawBanner() {
   const notices = [
     reading.reason && `${capitalised(reading.reason)}.`,
     reading.technique,
+    reading.writer_note,
     ...reading.skipped.filter((one) => one.failed && !reading.reason).map((one) => `${one.file}: ${one.reason}.`),
     reading.status === "read" && !reading.findings.length && "This image was not assessed for disease.",
     reading.corrections?.length && "The model turned, mirrored or inverted a film to read it. It is shown as stored.",

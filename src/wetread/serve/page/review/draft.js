@@ -86,13 +86,16 @@ function keepingFindingsStill(change) {
 
 function draw() {
   if (!state.study) return;
-  const { report, concepts } = state.study.reading;
+  const { report, concepts, suggestions = [] } = state.study.reading;
   for (const [name, field] of Object.entries(SECTIONS)) {
     if (field.value !== state.work[name]) field.value = state.work[name];
   }
   keepingFindingsStill(() => $("draft").replaceChildren(...Object.keys(SECTIONS).map(section)));
   $("advice").textContent = report?.advice ?? "";
   $("limitations").textContent = report?.limitations ?? "";
+  $("suggestions").textContent = suggestions.length
+    ? `Less certain: ${suggestions.map((one) => one.name).join(", ")}`
+    : "";
   $("rewrite").hidden = !isEdited;
   $("concepts").replaceChildren(
     ...concepts.map((one) => pointable(`${one.name} ${one.probability.toFixed(2)}`, [one])),
