@@ -1,8 +1,10 @@
 """The kind of study, organ, sequence and contrast in a caption, and the suggested concepts."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
+import PIL.Image
 import pydicom
 import pytest
 
@@ -18,6 +20,7 @@ from wetread.training.descriptor_fitting import fit_descriptor_rule
 from wetread.vocabulary import Vocabulary
 
 NAMES = ["echocardiogram", "brain", "knee", "t1", "t2", "enhanced", "fixation"]
+PANELS = ("ct_rescale_jpegls", "mr_overlay_2windows")
 
 
 def caption(modality, region=None, header="", **scores):
@@ -88,3 +91,14 @@ def test_suggestions_are_five_further_concepts_and_a_volume_gets_no_disease(data
     assert len(probabilities) == 5 and probabilities == sorted(probabilities, reverse=True)
     assert not {concept.cui for concept in reading.suggestions} & {concept.cui for concept in reading.concepts}
     assert all(is_anatomy(concept.name) for concept in slice_reading.suggestions)
+
+
+def test_each_panel_of_a_figure_gets_its_own_caption(data):
+    pictures = [PIL.Image.open(data / "dicom" / "reference" / f"{name}.png") for name in PANELS]
+    figure = PIL.Image.new("L", (612, 300), 255)
+    for index, picture in enumerate(pictures):
+        figure.paste(picture.convert("L").resize((300, 300)), (312 * index, 0))
+    whole, alone = wetread.read(figure, pictures[0], explain=True)
+    assert re.fullmatch(r"Panel 1: .*CT image.* Panel 2: .*MR image.*", whole.caption)
+    assert {cui for sentence in whole.caption_sentences for cui in sentence.supports} <= {c.cui for c in whole.concepts}
+    assert "Panel" not in alone.caption

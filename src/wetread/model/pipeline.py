@@ -10,6 +10,7 @@ from wetread.model.conclusion import conclude
 from wetread.model.ensemble import ConceptPool
 from wetread.model.member import Member
 from wetread.model.options import Options
+from wetread.model.panels import panel_captions
 from wetread.model.series import Series
 from wetread.model.writing.base import WriterInputs
 from wetread.model.writing.caption import Subject
@@ -44,6 +45,10 @@ def read_study(
     described = lead.descriptors.describe(accepted[0], main.facets) if lead.descriptors and not findings else []
     subject = Subject(main.facets, without_denied(main.concepts, findings, vocabulary), grounds, descriptors=described)
     draft = lead.drafter.draft(inputs, subject, template=options.template, technique=note, raw=options.raw)
+    if not findings and not options.raw and len(accepted) == 1:
+        captions, in_panels = panel_captions(accepted[0], lead, concept_pool)
+        draft.caption = captions or draft.caption
+        concepts += tuple(each for each in in_panels if each.cui not in {concept.cui for concept in concepts})
 
     reading = Reading(
         id=study.id,
