@@ -13,7 +13,9 @@ from wetread.language import kinds as k
 from wetread.language.lexicon import Term
 
 LIST_JOINTS = frozenset({",", "and", "or", "/", "+/-"})
+_SHOWS = frozenset({"show", "showed", "demonstrate", "reveal", "revealed"})
 _SPLITS = k.JOIN | k.BREAK | k.AFFIRMS | k.ALTERNATIVE
+_AWAITS_OBJECT = k.LOOKS_AHEAD & ~(k.RESOLVES | k.DENIES_EITHER)
 _KEEPS_CUE_WAITING = k.LEADS_ON | k.EVIDENCE | k.PREPOSITION | k.DEFINITE
 _PREDICATE = k.LOOKS_BACK | k.VERB | k.STATE | k.NORMAL
 _STARTS_STATEMENT = k.VERB | k.SETS_ASIDE | k.FUTURE | k.DEFINITE | k.OPENER | k.DENIES_AFTER
@@ -78,11 +80,15 @@ def _items(keys: Sequence[str], terms: Sequence[Term], start: int, end: int) -> 
     waiting_at = -1  # A cue that has not yet met its object is not cut off: "no evidence of:", "does not show".
     for term in terms:
         kinds, joint = term.kinds, keys[term.start]
-        is_awaited = term.start == waiting_at and joint not in LIST_JOINTS and joint != ";"
+        is_awaited = term.start == waiting_at and (
+            not kinds & _SPLITS or kinds & k.AFFIRMS or joint in (":", "with", "post")
+        )
+        if kinds & k.AFFIRMS and joint in _SHOWS and item.opening & k.DENIES and not item.kinds & k.FINDING:
+            is_awaited = True  # "Neither lung shows".
         if (is_awaited or not kinds & _SPLITS) and len(item.terms) < _MAX_TERMS_PER_CLAUSE:
             item.terms.append(term)
             item.kinds |= kinds
-            if kinds & k.LOOKS_AHEAD or (is_awaited and kinds & _KEEPS_CUE_WAITING):
+            if kinds & _AWAITS_OBJECT or (is_awaited and kinds & _KEEPS_CUE_WAITING):
                 waiting_at = term.end
             continue
         if kinds & k.ALTERNATIVE:

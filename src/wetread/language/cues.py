@@ -45,7 +45,10 @@ class CueInContext:
         if kinds & (k.EXCLUDES | k.EXCLUDED):
             return self._exclusion()
         effect: Effect | None
-        if kinds & k.PAST_BEFORE or (kinds & k.PAST and kinds & k.SETS_ASIDE):
+        if kinds & k.PAST_BEFORE:  # But "the effusion seen in 2019 persists" and "is larger than in 2019".
+            is_still_there = any(other.kinds & k.VERB for other in self.after) or self.item.kinds & (k.CHANGE | k.STATE)
+            effect = None if is_still_there else "past"
+        elif kinds & k.PAST and kinds & k.SETS_ASIDE:
             effect = "past"
         elif kinds & (k.SETS_ASIDE | k.SETS_ASIDE_BEFORE):
             effect = "aside"
@@ -64,6 +67,8 @@ class CueInContext:
             is_near = term.start - other.end <= _MAX_WORDS_TO_MODIFIER
             if other.kinds & (k.FUTURE | k.SETS_ASIDE) or (is_near and other.kinds & (k.PARTLY | _NEGATIVE)):
                 return None
+            if other.kinds & _NEGATIVE and "that" in keys[other.end : term.start]:
+                return None  # "No sign that it has resolved."
             if is_near and other.kinds & k.DOUBTS_AFTER:
                 return Cue("doubt", other.start, term.end)
             if self.item.joint == "after" and keys[other.start] in ("has", "have"):
@@ -71,7 +76,9 @@ class CueInContext:
         following = keys[term.end : term.end + 2]
         if self._has_unknown_modifier(is_noun=keys[term.end - 1] == "of" or following[:1] == ["of"]):
             return None
-        if following and (following[0][0].isdigit() or "replaced" in following):  # "Withdrawn 2 cm."
+        if following and (following[0][0].isdigit() or "replaced" in following):  # "Pulled out 2 cm."
+            return None
+        if keys[term.end - 1] == "withdrawn" and term.end < self.item.end:  # It usually means "pulled back".
             return None
         if self.after and self.after[0].start == term.end and self.after[0].kinds & k.PARTLY:
             return None
@@ -115,8 +122,15 @@ class CueInContext:
             return False
         known = self.before[index - 1].kinds if index and self.before[index - 1].end == start else 0
         if is_noun:
-            return not known & (k.LEADS_ON | k.DEFINITE | k.CAUSE | k.OPENER) and self._keys[start - 1] != "of"
+            return not known & (k.LEADS_ON | k.DEFINITE | k.CAUSE | k.OPENER) and not self._follows_evidence(index)
         return not known and self._keys[start - 1].endswith("ly")
+
+    def _follows_evidence(self, index: int) -> bool:
+        return (
+            index > 1
+            and self._keys[self.before[index - 1].start] == "of"
+            and bool(self.before[index - 2].kinds & k.EVIDENCE)
+        )
 
     def _is_about_one_word(self) -> bool:
         """Whether it is as in "not insignificant" or "not rotated", where the denial has no further reach."""

@@ -53,7 +53,7 @@ def _adjectives_of(keys: Sequence[str], terms: Sequence[Term], index: int) -> li
 def _adjectives_before(keys: Sequence[str], terms: Sequence[Term], index: int) -> Iterator[Term]:
     """Yield those of "tortuous and calcified aorta", "enlargement of the heart" and "normal heart and mediastinum"."""
     subject = terms[index]
-    crossed_joint = crossed_subject = False
+    crossed_joint = crossed_subject = has_adjective = False
     for position in range(index - 1, -1, -1):
         term = terms[position]
         kinds, key = term.kinds, keys[term.start]
@@ -69,10 +69,10 @@ def _adjectives_before(keys: Sequence[str], terms: Sequence[Term], index: int) -
                 return  # The same, without the comma.
             if not crossed_subject or not any(other.kinds & _PREDICATE for other in terms[index + 1 : index + 3]):
                 yield term
-            crossed_joint = False
+            crossed_joint, has_adjective = False, True
         elif kinds & k.JOIN and key != ":":
             crossed_joint = True
-        elif kinds & k.SUBJECT and (crossed_joint or term.end == terms[position + 1].start):
+        elif kinds & k.SUBJECT and not has_adjective and (crossed_joint or term.end == terms[position + 1].start):
             crossed_subject = crossed_joint
         elif kinds & _ENDS_NOUN_PHRASE or (kinds & k.PREPOSITION and key not in _TIES_TO_SUBJECT):
             return

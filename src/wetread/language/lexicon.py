@@ -20,6 +20,8 @@ from wetread.vocabulary.entries import Description
 
 DATA = Path(__file__).parent / "data"
 _FINDING_LISTS = ("phrases", "denials", "subjects", "abnormal")
+_YEARS = "|".join(map(str, range(1950, 2050)))
+_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
 _JOINS = (",", "and", "or", "/", "+/-", "(", ")", ":")
 
 
@@ -206,7 +208,7 @@ def _keep_site_findings(roles: _Roles, files: Sequence[_PhraseFile], base: Vocab
 
 
 def _cue_lists(files: Sequence[_PhraseFile]) -> _Lists:
-    yield Role("past_before"), ["in " + "|".join(map(str, range(1950, 2050)))]
+    yield Role("past_before"), [f"in {_YEARS}", f"in {_MONTHS}"]
     for file in files:
         yield Role("ignore"), file.ignore
         yield from ((Role(kind), patterns) for kind, patterns in file.cues.items())

@@ -14,7 +14,7 @@ from wetread.language.lexicon import Term
 # Where cues overlap, the higher rank stands: "no opacity to suggest pneumonia" is a denial.
 _RANK: dict[Effect, int] = {"past": 0, "doubt": 1, "denial": 2, "resolved": 3, "not_excluded": 4, "aside": 5}
 _CUES = k.LOOKS_AHEAD | k.LOOKS_BACK | k.PAST | k.MIMIC | k.DOUBTS_LIST
-_RESUMES = k.LINK | k.DOUBTS_AFTER
+_RESUMES = k.LINK | k.DOUBTS_AFTER | k.AFFIRMS
 _TIES = k.PREPOSITION | k.CAUSE
 _STARTS_NOTE = k.SIDE | k.SEVERITY | k.STATE | k.SUBJECT | k.OPENER
 _SAYS_IT_IS_THERE = k.VERB | k.STATE | k.CHANGE
@@ -120,7 +120,9 @@ class _Scopes:
                 is_definite = _kinds_after(terms, index) & k.DEFINITE
                 if passes or (term.start == lead and (not is_definite or key == "for")):
                     lead = term.end
-                elif term.start != lead and (is_definite or (key != "of" and (is_strict or seen & k.FINDING))):
+                elif term.start != lead and (
+                    is_definite or (key not in ("of", "than") and (is_strict or seen & k.FINDING))
+                ):
                     stop = term.start
             elif kinds & k.DEFINITE:
                 if term.start == lead and not is_aside:
@@ -196,6 +198,8 @@ class _Scopes:
         if clause_index + 1 == len(self._clauses):
             return False
         item = self._clauses[clause_index + 1][0]
+        if item.joint == "except":
+            return bool(item.opening & k.PREPOSITION) and not item.kinds & k.FINDING and self._keys[item.start] != "for"
         return item.joint == "but" and bool(item.kinds & k.STATE) and _lacks_subject(item, item.terms, item.end)
 
     def _explained_away(self, term: Term, before: Sequence[Term]) -> Cue | None:
@@ -213,7 +217,11 @@ class _Scopes:
         """Mark "previous pneumonia", but not "the previous pneumonia persists"."""
         if any(other.kinds & _SAYS_IT_IS_THERE for other in after):
             return
+        unknown_words, end = 0, term.end
         for other in after:
+            unknown_words, end = unknown_words + other.start - end, other.end
+            if unknown_words > (0 if term.kinds & k.PREPOSITION else 2):  # "S/p surgery small effusion."
+                return
             ends_phrase = other.kinds & (_TIES | k.DEFINITE | k.REPORTING | k.LINK)
             is_episode = self._keys[other.start - 1 : other.end] in (["episode", "of"], ["bout", "of"])
             if other.start - term.end > _MAX_WORDS_TO_NOUN or (ends_phrase and not is_episode):
@@ -253,7 +261,7 @@ def _lacks_subject(item: Item, terms: Sequence[Term], end: int) -> bool:
     """Whether an item's words up to `end` name nothing, so that they go on about what the last item named."""
     if item.joint not in _JOINTS_AFTER_SUBJECT or any(term.kinds & NAMES_SOMETHING for term in terms):
         return False
-    known_words = sum(term.end - term.start for term in terms if not term.kinds & k.NOUN)
+    known_words = sum(term.end - term.start for term in terms if not term.kinds & (k.NOUN | k.IGNORED | k.OTHER_SITE))
     return item.joint == "which" or known_words == end - item.start
 
 

@@ -35,7 +35,7 @@ _HEADINGS = {
 }
 _HEADING = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _HEADINGS.items()), re.IGNORECASE)
 _ABOUT_THE_REQUEST = re.compile(
-    r"\b(?:order|reason|why|histor|indicat|complain|symptom|request|referr|purpose)", re.IGNORECASE
+    r"\b(?:order|reason|why|histor|indicat|complain|symptom|request|referr|purpose|clinical)", re.IGNORECASE
 )
 _OFTEN_MISSPELT = ("indication", "history", "findings", "impression", "comparison", "technique", "addendum")
 _ADDENDUM_LINE = re.compile(r"[\W_]*(?:final |begin (?:of )?|report )?addend(?:um|a)\b", re.IGNORECASE)
