@@ -24,6 +24,7 @@ _STATE_OF_EFFECT: dict[Effect, TextState | None] = {
     "past": None,
 }
 _NAMING_LISTS = frozenset({"phrases", "implied_by", "suggested_by"})
+_LONG_STANDING = frozenset({"chronic", "longstanding", "stable", "unchanged"})
 _EXPLAINS = k.LINK | k.CAUSE | k.DOUBTS_AFTER
 _SHARES_PLACE: tuple[list[str], ...] = ([], ["or"], ["/"], ["and"], ["and", "/", "or"], ["vs"], ["versus"])
 _MAX_FIELD_NAME_WORDS = 8
@@ -113,7 +114,7 @@ class SentenceReader:
             has_link = has_link or bool(term.kinds & _EXPLAINS)
             if has_link and term.kinds & (k.FINDING | k.NOUN):
                 return True
-        return "chronic" in self._keys[max(words[0] - 3, 0) : words[1]]
+        return not _LONG_STANDING.isdisjoint(self._keys[max(words[0] - 3, 0) : words[1]])
 
     def _is_over(self, finding: str, words: Words, cue: Cue) -> bool:
         """Whether a finding of the past is gone by now. An old fracture still shows, and an old infection does not."""

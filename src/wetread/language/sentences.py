@@ -9,7 +9,7 @@ _ABBREVIATIONS = r"vs e\.g i\.e [Dd]r approx [Pp]oss [Pp]rob [Bb]ilat [Ss]usp [P
 SENTENCE_END = re.compile(
     r"[.!?](?:(?=\s|$)|(?<=[A-Za-z)]{2}\.)(?=[A-Za-z]{2}))"
     + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
-    + r"(?<!\b[Nn]eg\.(?= for))(?<!\.\.\.)(?<![ (?]\?)(?<!^\?)(?<!\n\?)"
+    + r"(?<!\b[Nn]eg\.(?= for))(?<!\bNeg\.(?= [a-z]))(?<!\.\.\.)(?<![ (?]\?)(?<!^\?)(?<!\n\?)"
     r"(?!(?<=\?)\s*(?i:none\b|(?:yes|no|y|n)\b\s*(?:[.,;\n]|$)))"
     r"|\n"
 )
