@@ -1,5 +1,6 @@
 """The labeller on reports as hospitals write them."""
 
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -154,3 +155,14 @@ def test_any_mixture_of_cues_and_marks_gives_spans_inside_the_text(pieces, space
     assert all(0 <= start < end <= len(text) for start, end in labels.comparisons)
     spans = [span for section in labels.sections for span in section.sentences]
     assert spans == sorted(spans)
+
+
+@given(st.integers(32, 90), st.sampled_from([str, str.upper]), st.sampled_from(["\n", "\r\n"]))
+def test_wrapping_and_capitals_change_nothing(width, case, line_end):
+    report = (
+        "The heart size is within normal limits. There is no focal air space opacity to suggest a pneumonia. No acute "
+        "infiltrate, pleural effusion or free air is seen. Lucency at the left apex may represent a pneumothorax. No "
+        "mediastinal shift from the right lung mass. No acute rib fracture or degenerative change."
+    )
+    wrapped = case(textwrap.fill(report, width)).replace("\n", line_end)
+    assert states(default_labeller(), wrapped) == states(default_labeller(), report)

@@ -14,23 +14,15 @@ _MARKS = {
     "minus": r"[(\[] ?[-\u2013\u2212] ?[)\]]|(?<!\w)-ve\b|[-\u2013\u2212](?=\s*(?:[,.;]|$))|[Øø∅](?!\w)"
     r"|(?<=[,;] )-(?= ?[^\W\d])",
     "bullet": r"\n[ \t]*(?:[-*•]|\d\d?[.)](?=\s))",
-    "dash": r"(?<=\s)-(?=\s+\D)|(?<=\w)-(?=\s+(?!or|and|to)[^\W\d])|--+|(?<!\d)[\u2013\u2014]|=(?!>)|\.{3,}",
+    "dash": r"(?<=\s)-(?=\s+\D)|(?<=\w)-(?= +(?!or|and|to)[^\W\d])|--+|(?<!\d)[\u2013\u2014]|=(?!>)|\.{3,}",
     "free": r"(?<=[a-z]{5})-free\b",
     "plain": r"[()#%&+↑↓<>]",
 }
 _TOKEN = re.compile("|".join([*(f"(?P<{name}>{mark})" for name, mark in _MARKS.items()), r"\d+,\d(?= ?[cm]m)", WORD]))
 _HAS_MARK = re.compile(r"[^A-Za-z0-9 ,;:/?.'-]|\W-|-\W|-$|\d,\d|\.\.\.|-free")
 _WORD = re.compile(WORD)
-_WORD_OF_MARK = {
-    "maybe": "+/-",
-    "bullet": ",",
-    "dash": ":",
-    "free": "none",
-    "&": "and",
-    "+": "and",
-    "↑": "increased",
-    "↓": "decreased",
-}
+_KEY_OF_MARK = {"maybe": "+/-", "bullet": ",", "dash": ":", "free": "none"}
+_KEY_OF_SYMBOL = {"&": "and", "+": "and", "↑": "increased", "↓": "decreased"}
 _ANSWERS = frozenset({"yes", "y", "no", "n", "none", "nil", "present", "absent", "positive", "negative", "not"})
 
 
@@ -61,8 +53,10 @@ def tokenise(sentence: str) -> Tokens:
         return Tokens(matches, [word_key(match[0]) for match in matches], has_marks=False)
     matches = list(_TOKEN.finditer(sentence))
     marks = [match.lastgroup for match in matches]
-    keys = [_WORD_OF_MARK.get(match.lastgroup or "") or word_key(match[0]) for match in matches]
-    keys = [_WORD_OF_MARK.get(key, key) for key in keys]
+    keys = [
+        _KEY_OF_MARK.get(match.lastgroup or "") or _KEY_OF_SYMBOL.get(match[0]) or word_key(match[0])
+        for match in matches
+    ]
     _read_signs(keys, marks)
     unticked = _read_boxes(keys, marks)
     kept = [index for index in range(len(keys)) if index not in unticked]
