@@ -120,6 +120,12 @@ def test_the_starters_training_cases_are_left_out_in_any_layout(indiana, tmp_pat
         wetread.calibrate(table[:4].assign(split="train"), output=tmp_path / "model", quiet=True)
 
 
+def test_labels_that_the_model_does_not_know_are_refused(export):
+    rows = [{"path": export / "images" / f"{number}.dcm", "scaphoid": number} for number in (0, 1)]
+    with pytest.raises(CollectionError, match=r"none of the labelled findings \(scaphoid\)"):
+        wetread.evaluate(rows, split="all", quiet=True)
+
+
 def test_an_ensembles_page_describes_every_member(export, tmp_path):
     page = tmp_path / "page.html"
     wetread.evaluate(export, model=["starter", "starter"], split="all", html=page, metrics="rouge", quiet=True)

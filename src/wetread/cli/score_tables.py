@@ -67,10 +67,13 @@ def print_table(console: "Console", table: "Table") -> None:
 
 def _parts(table: "Table", limit: int) -> list[dict[int, int]]:
     """Return the width of each column of each part. A heading may take several lines, and a cell only one."""
-    widths = [
-        max(map(len, [*heading.split(), "", *(printable(row[column]) for row in table.rows)]))
-        for column, heading in enumerate(table.headings)
+    cells = [
+        max((len(printable(row[column])) for row in table.rows), default=0) for column in range(len(table.headings))
     ]
+    widths = [max(cell, len(printable(heading))) for cell, heading in zip(cells, table.headings, strict=True)]
+    if sum(widths) + _GAP * (len(widths) - 1) > limit:
+        longest_words = (max(map(len, heading.split()), default=0) for heading in table.headings)
+        widths = list(map(max, cells, longest_words))
     parts = [{0: widths[0]}]
     for column, width in enumerate(widths[1:], start=1):
         if len(parts[-1]) > 1 and sum(parts[-1].values()) + _GAP * len(parts[-1]) + width > limit:

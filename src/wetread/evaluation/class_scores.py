@@ -34,4 +34,5 @@ def add_class_scores(card: Scorecard, table: FindingTable, groups: Sequence[Sequ
     if labelled:
         key = "class_accuracy" if "accuracy" in card.measures else "accuracy"
         card.add_share(key, np.array(labelled).T, np.array(correct).T, "cases whose likeliest class is the true one")
-        card.add("balanced_accuracy", average(recalls), "the same, as a mean over the true classes")
+        note = "the accuracy as a mean over the true classes"
+        card.add("balanced_accuracy", average(recalls), note, np.asarray(np.any(labelled, axis=0)))

@@ -92,6 +92,7 @@ def evaluate(
     """
     cases = selection.cases
     readings = read_cases(model, cases, options, progress)
+    _check_comparable(cases, readings)
     references, settings = references_of(cases, settings.vocabulary), settings_for(collection, cases, settings)
     predictions = list(map(item_of_reading, readings))
     card = score_items(references, predictions, settings)
@@ -136,6 +137,19 @@ def evaluate(
 def read_cases(model: Model, cases: Sequence[Case], options: Options, progress: Progress) -> list[Reading]:
     studies = (study_at(case.id, (image.path for image in case.images)) for case in cases)
     return list(progress.track(model.stream(studies, options), len(cases), "Reading"))
+
+
+def _check_comparable(cases: Sequence[Case], readings: Sequence[Reading]) -> None:
+    """Refuse labels that the model knows nothing of, which would otherwise score as 0."""
+    labelled = dict.fromkeys(name for case in cases for name in case.findings)
+    if not labelled or any(case.concepts is not None or case.text for case in cases):
+        return
+    was_read = any(reading.status == "read" for reading in readings)
+    if was_read and not any(finding.name in labelled for reading in readings for finding in reading.findings):
+        raise CollectionError(
+            f"the model gives none of the labelled findings ({', '.join(labelled)}) for these images. Name a model "
+            "that was trained for them with --model, or match the labels to its findings with --vocabulary"
+        )
 
 
 def _overall(card: Scorecard) -> Scorecard:
