@@ -93,3 +93,8 @@ class RadEval:
     assert (result["green"], "no weights" in result["green_note"]) == (None, True)
     monkeypatch.setenv("WETREAD_RADEVAL_PYTHON", str(tmp_path / "nowhere"))
     assert "cannot be run" in wetread.score(["a"], ["a"], metrics="radcliq")["radcliq_note"]
+
+
+def test_a_figures_caption_is_scored_on_the_organs_and_kinds_that_it_names():
+    figures = [{"id": text, "cuis": ["C0040405"], "caption": text} for text in ("CT of the brain", "CT of the knee")]
+    assert wetread.score(figures, ["Brain CT", "CT of a limb"], metrics="clinical")["descriptor_f1"] == 0.5

@@ -145,6 +145,8 @@ def _add_text(
         vocabulary = settings.vocabulary.with_findings(labelled_findings(truth or ()))
         labeller = Labeller(settings.phrases, vocabulary) if settings.phrases else default_labeller(vocabulary)
         text_scores.add_clinical_scores(card, reference_texts, prediction_texts, truth, labeller)
+        if truth is None and _all_have("concepts", references):
+            text_scores.add_descriptor_score(card, reference_texts, prediction_texts)
     if any(reference_texts):
         for metric in filter(RADEVAL_METRICS.__contains__, settings.metrics):
             add_radeval_scores(card, metric, reference_texts, prediction_texts)

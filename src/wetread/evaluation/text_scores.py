@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from wetread.domain.concepts import CHEST
 from wetread.evaluation import overlap
 from wetread.evaluation.chexpert_scores import add_chexpert_scores
@@ -11,6 +13,7 @@ from wetread.evaluation.finding_scores import add_f1
 from wetread.evaluation.finding_table import Claims, FindingTable
 from wetread.evaluation.items import Claim, Item
 from wetread.evaluation.labels import set_f1
+from wetread.evaluation.measures import average
 from wetread.evaluation.ngrams import ORDERS, NgramScores
 from wetread.evaluation.protocols import Words
 from wetread.evaluation.scorecard import Scorecard
@@ -91,3 +94,15 @@ def add_clinical_scores(
         add_detail_scores(card, references, predictions, read, vocabulary)
         if vocabulary.region_cui == CHEST:
             add_chexpert_scores(card, references, predictions, read)
+
+
+def add_descriptor_score(card: Scorecard, references: Sequence[str], predictions: Sequence[str]) -> None:
+    """Score the kinds of study, organs, sequences, contrast and hardware that captions name."""
+    from wetread.model.descriptors import named_in
+
+    named = {text: dict.fromkeys(sorted(named_in(text)), _CLAIMS["present"]) for text in {*references, *predictions}}
+    table = FindingTable.of([named[text] for text in references], [named[text] for text in predictions])
+    if table.names:
+        note = f"kinds of study, organs and the like: mean over the {len(table.names)} that the references name"
+        mean = average([table.f1([column]) for column in range(len(table.names))])
+        card.add("descriptor_f1", mean, note, np.asarray(table.truth.any(axis=1)))
