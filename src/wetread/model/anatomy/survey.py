@@ -16,6 +16,8 @@ PARTIAL = "the film does not show the whole chest"
 REVERSED = "the heart points to the right, so the film may be mirrored"
 
 _LIKELY, _SURE, _CERTAIN = 0.5, 0.8, 0.95
+_MAX_OTHER = 0.15
+"""Overruling the image classifier takes confidence: a dog's thorax looks rather like a turned lateral film."""
 _MIN_CHEST_SHARE = 0.55
 """A chest that fills less of its picture is looked at again, closer."""
 _MASK_SIZE = 192
@@ -65,7 +67,7 @@ def survey(
     seen = look(grey, film)
     if seen.layout["panels"] >= _SURE:
         return Survey(film, limitations=(SEVERAL_PANELS,))
-    if seen.layout["other"] >= _LIKELY and not is_chest:
+    if seen.layout["other"] > _MAX_OTHER and not is_chest:
         return None
     if hanging := _proposed_hanging(seen, mirrored):
         hung = hanging.apply(grey)
