@@ -110,7 +110,7 @@ def train(
         )
         history.append({name: round(value, 4) for name, value in losses.items()})
         if 0 < average_from <= len(history):
-            best = _running_mean(best, network.state_dict(), len(history) - average_from + 1)
+            best = running_mean(best, network.state_dict(), len(history) - average_from + 1)
         elif schedule.stop_after and not _flat_epochs(history):
             best = copy.deepcopy(network.state_dict())
         if worker.rank == 0:
@@ -125,7 +125,8 @@ def train(
     return history
 
 
-def _running_mean(mean: State | None, latest: State, count: int) -> State:
+def running_mean(mean: State | None, latest: State, count: int) -> State:
+    """The mean of `count` sets of weights, from the mean of the earlier ones and the latest."""
     if mean is None:
         return copy.deepcopy(latest)
     return {name: mean[name].lerp(new, 1 / count) if new.is_floating_point() else new for name, new in latest.items()}

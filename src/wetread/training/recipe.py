@@ -129,12 +129,15 @@ class PredictorRecipe(Struct, frozen=True):
     average_from: Count = 0
     """The weights are averaged over this epoch and all later ones. With 0, the last epoch's are kept."""
     mixup_epochs: Count = 0
-    """A second stage, at the encoder's size, on blended pairs of films. Its weights are averaged too."""
+    """A second stage, at the encoder's size, on blended pairs of films. It ends as the mean of both stages."""
     mixup_learning_rate: Positive = 7e-4
     mixup: Positive = 0.6
     """The parameter of the beta distribution that blends are drawn from."""
     main_encoder_weight: Annotated[float, Meta(ge=0, lt=1)] = 0
     """The share of each score that comes from heads on the base model's main encoder."""
+    ratio_weight: Annotated[float, Meta(ge=0)] = 0
+    """Times how far the segmenter's ratio lies above `ratio_centre`, it is added to its finding's score."""
+    ratio_centre: Share = 0.47
     calibrate_on: tuple[Annotated[int, Meta(ge=1)], ...] = ()
     """Which collections, counted from 1, set probabilities and thresholds. The default is all."""
 

@@ -1,11 +1,14 @@
 """From a base model and labelled films to a bundle whose findings come from an encoder of their own."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from wetread.domain import CollectionError, Floats, UsageError
+from wetread.model.anatomy.part import SegmenterSettings
 from wetread.model.bundle import Bundle
 from wetread.model.encoder import Encoder, EncoderInfo
 from wetread.model.manifest import Findings
@@ -71,6 +74,8 @@ def assemble(job: Job, films: Films, loader: FilmLoader, network: FindingNetwork
         settings = FindingHeadsSettings(id="main-findings", encoder=job.base.manifest.encoder.id, findings=names)
         parts.append(Part(settings, _scaled(main_heads, main_weight)))
 
+    parts += _ratio_parts(job, vocabulary)
+
     outdated = [
         part.id for part in job.base.manifest.parts if isinstance(part, FindingHeadsSettings | QualifierHeadsSettings)
     ]
@@ -127,12 +132,24 @@ def _qualifier_parts(
 ) -> Sequence[Part]:
     def qualified(row: int) -> QualifiedFilm:
         file, pooled = films.examples.rows[row], pooled_by_area(encoder(films.pixels[row]).feature_map)
-        boxed = vocabulary.with_parents({box.finding: True for box in file.boxes})
-        return QualifiedFilm(pooled, file.case.qualifiers, frozenset(boxed))
+        return QualifiedFilm(pooled, file.case.qualifiers)
 
     chosen = [row for row in np.flatnonzero(rows).tolist() if films.examples.rows[row].case.qualifiers]
     outputs, head = fit_qualifier_heads(list(ordered_map(qualified, chosen)), weights, vocabulary)
     return [Part(QualifierHeadsSettings(encoder=encoder.info.id, outputs=outputs), {"values": head})] if head else []
+
+
+def _ratio_parts(job: Job, vocabulary: Vocabulary) -> Sequence[Part]:
+    """The segmenter, set to add its ratio to the score of the finding that the ratio bears on."""
+    recipe = job.recipe.predictor
+    weights = {measure.finding: recipe.ratio_weight for measure in vocabulary.measurements.values() if measure.finding}
+    return [
+        dataclasses.replace(
+            job.base.parts[settings.id],
+            settings=structs.replace(settings, ratio_weights=weights, ratio_centre=recipe.ratio_centre),
+        )
+        for settings in job.base.manifest.parts_of(SegmenterSettings)
+    ]
 
 
 def _scaled(heads: Mapping[str, Head], weight: float) -> dict[str, Head]:

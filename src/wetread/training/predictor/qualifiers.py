@@ -16,7 +16,7 @@ from wetread.training.linear import standardising
 from wetread.vocabulary import Vocabulary
 
 _MIN_CASES = 20
-_SHARED_PENALTY, _OWN_PENALTY, _BIAS_PENALTY = 0.3, 1.0, 0.5
+_SHARED_PENALTY, _OWN_PENALTY, _BIAS_PENALTY = 2.0, 5.0, 0.5
 _ITERATIONS = 80
 
 
@@ -24,15 +24,12 @@ class QualifiedFilm(NamedTuple):
     pooled: Floats
     """(areas, channels), from `pooled_by_area`."""
     qualifiers: Mapping[str, Qualifiers]
-    boxed: frozenset[str] = frozenset()
-    """The findings whose side was read off a box."""
 
 
 class _Question(NamedTuple):
     film: int
     finding: str
     true: list[bool]
-    possible: list[bool]
 
 
 def fit_qualifier_heads(
@@ -77,9 +74,7 @@ def _questions(
             answers = said.kinds if qualifier == "kind" else {getattr(said, qualifier)}
             true = [value in answers for value in values]
             if name in names and any(true):
-                # A box on one side tells left from right, but not that the other side is clear.
-                possible = [value in answers or value != "bilateral" or name not in film.boxed for value in values]
-                questions.append(_Question(index, name, true, possible))
+                questions.append(_Question(index, name, true))
     return questions
 
 
@@ -90,7 +85,6 @@ def _fit(pooled: Floats, questions: Sequence[_Question], finding_weights: Mappin
     features = (torch.tensor(pooled[[question.film for question in questions]]) - mean) / scale
     findings = torch.tensor([names.index(question.finding) for question in questions])
     true = torch.tensor([question.true for question in questions])
-    possible = torch.tensor([question.possible for question in questions])
     detectors = torch.tensor(np.array(list(finding_weights.values()))) * scale
 
     trust = torch.zeros(values, 1, requires_grad=True)
@@ -107,7 +101,7 @@ def _fit(pooled: Floats, questions: Sequence[_Question], finding_weights: Mappin
         optimiser.zero_grad()
         logits = (weights().index_select(0, findings) * features).sum(dim=2) + bias.index_select(0, findings)
         logits = logits + shared_bias
-        total = (logits.masked_fill(~possible, -1e4).logsumexp(1) - logits.masked_fill(~true, -1e4).logsumexp(1)).sum()
+        total = (logits.logsumexp(1) - logits.masked_fill(~true, -1e4).logsumexp(1)).sum()
         total = total + _SHARED_PENALTY * common.square().sum() + _BIAS_PENALTY * bias.square().sum()
         total = total + _OWN_PENALTY * (by_value.square().sum() + by_finding.square().sum() + trust.square().sum())
         total.backward()

@@ -1,5 +1,6 @@
 """Tuning a predictor's own encoder on findings and on where they lie."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -75,7 +76,9 @@ def tune(encoder: TorchEncoder, loader: FilmLoader, job: Job) -> tuple[FindingNe
         blended = replace(loader, sizes=[recipe.encoder.size] * own.mixup_epochs, mixup=own.mixup)
         schedule = structs.replace(recipe.tuning, epochs=own.mixup_epochs, learning_rate=own.mixup_learning_rate)
         run = replace(job.run("predictor with mixup"), seed=recipe.seed + 1)
+        first = copy.deepcopy(network.state_dict())
         history += loop.train(network, blended, schedule, run, biases, average_from=1)
+        network.load_state_dict(loop.running_mean(first, network.state_dict(), 2))
     return network, history
 
 
