@@ -49,12 +49,13 @@ def test_parquet_takes_names_that_are_not_utf8(read, tmp_path):
         assert pyarrow.parquet.read_table(file)["id"].to_pylist() == ["caf\\udce9"]
 
 
-def test_a_second_run_and_a_loop_of_links_are_named(read, tmp_path):
+def test_a_second_run_and_a_loop_of_links_are_named(read, cli, tmp_path):
     images = [shape(tmp_path / f"{number}.png") for number in range(20)]
     with only_writer(tmp_path / "out", tmp_path / ".out.lock"):
         assert "another run is writing" in read(*images, "-o", tmp_path / "out").err
     (tmp_path / "loop").symlink_to(tmp_path / "loop")
     assert "form a loop" in read(*images, "-o", tmp_path / "loop").err
+    assert "form a loop" in cli("index", images[0], "-o", tmp_path / "loop").err
 
 
 def test_a_full_disk_under_standard_output_is_one_line(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wetread.domain import UsageError
+from wetread.storage.atomic import resolved
 
 _BUSY_TIMEOUT_SECONDS = 60
 
@@ -100,7 +101,7 @@ def _create_file(path: Path, what: str, create: bool) -> None:
     folder = path.parent
     if not create:
         raise UsageError(f"{folder} is not {what}" if folder.exists() else f"{folder}: no such folder")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())) and not path.is_file():
+    if resolved(folder).exists() and (not folder.is_dir() or any(folder.iterdir())) and not path.is_file():
         raise UsageError(f"{folder} exists and is not {what}; choose a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
