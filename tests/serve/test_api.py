@@ -119,9 +119,8 @@ def test_reviews_survive_a_kill_never_overwrite_silently_and_train_a_model(tmp_p
     assert cli("reviews", "--store", tmp_path / "store", "-o", tmp_path / "reviewed").code == 0
     assert sum(bool(case.findings) for case in load_collection(tmp_path / "reviewed").cases) == 59
     assert cli("calibrate", tmp_path / "reviewed", "-o", tmp_path / "calibrated").code == 0
-    assert list(
-        wetread.train(tmp_path / "reviewed", output=tmp_path / "trained", quiet=True).manifest.findings.rules
-    ) == ["lung_opacity"]
+    trained = wetread.train(tmp_path / "reviewed", output=tmp_path / "trained", quiet=True)
+    assert "lung_opacity" in trained.finding_names and trained.fingerprint != wetread.load().fingerprint
 
 
 def test_a_study_that_comes_in_parts_is_one_study_and_its_earlier_review_is_flagged(data, tmp_path):
