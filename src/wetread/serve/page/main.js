@@ -40,15 +40,14 @@ async function poll() {
 }
 
 async function start() {
-  const server = await getJson("/health");
-  const choices = await getJson("/api/findings");
+  const [server, choices] = await Promise.all([getJson("/health"), getJson("/api/findings")]);
   state.choices = new Map(choices.map((choice) => [choice.name, choice]));
   $("cases").hidden = !server.index;
   $("send").hidden = !server.can_send;
   worklist.offerFindings(choices.filter((choice) => !choice.same_as).map((choice) => choice.name));
   worklist.restoreFilters();
   acceptFiles(server.most_upload_bytes);
-  await study.open(study.keyInUrl()).finally(poll);
+  await Promise.all([worklist.refresh(), study.open(study.keyInUrl())]).finally(poll);
 }
 
 bindKeys(
