@@ -1,4 +1,4 @@
-"""The body region and the view that a caption gives away, and whether a concept's name is plain anatomy."""
+"""The body region and the view that a caption names, and whether a concept's name is plain anatomy."""
 
 import re
 
@@ -68,20 +68,23 @@ _ANATOMY_WORDS = frozenset(
 
 
 def region_named(caption: str) -> str | None:
-    """The region that a caption mentions more often than any other."""
+    """Return the region that a caption mentions more often than any other."""
     return _most_named(_REGION_WORDS, caption)
 
 
 def view_named(caption: str, modality: str | None) -> str | None:
+    """Return the projection or plane that a caption mentions most, as its modality allows."""
     words = {concepts.XRAY: _PROJECTION_WORDS, **dict.fromkeys(concepts.SLICED, _PLANE_WORDS)}.get(modality or "")
     return _most_named(words, caption) if words else None
 
 
 def names_chest_film(caption: str) -> bool:
+    """Whether a caption calls its image a chest radiograph."""
     return bool(_CHEST_FILM.search(caption.lower()))
 
 
 def is_anatomy(concept_name: str) -> bool:
+    """Whether a concept's name is only anatomy, and so states no disease."""
     words = re.findall(r"[a-z0-9]+", concept_name.lower())
     return bool(words) and _ANATOMY_WORDS.issuperset(words)
 

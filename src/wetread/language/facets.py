@@ -15,7 +15,7 @@ from wetread.language.phrases import PhraseIndex, expand
 
 _MIN_PROBABILITY = 0.3
 _STEM_LENGTH = 5
-# Words that name a modality or a view outright, under the answers that they leave open.
+# Words that name a modality or a view outright, under the concepts that they allow.
 _OUTRIGHT = {
     (CT,): (
         "ct|cect|hrct|mdct|ncct|cbct|ctpa|cta|msct",

@@ -11,17 +11,20 @@ from wetread.language.phrases import PhraseIndex, keys_of
 from wetread.storage.tables import read_table
 from wetread.storage.text import read_text
 
-_MIN_PROBABILITY = 0.45  # near half the F1 that the linker reaches, which is where a further concept starts to pay
+_MIN_PROBABILITY = 0.45  # F1 is highest when the threshold is about half of that F1.
 _RRF_CUI, _RRF_LANGUAGE, _RRF_STRING = 0, 1, 14
 
 
 def concept_names() -> dict[str, str]:
-    """ROCOv2's vocabulary."""
+    """Return the name of each of ROCOv2's concepts, by CUI."""
     return FACET_NAMES | {row[0]: row[1] for row in _own_rows("concept_names.tsv")}
 
 
 def context_features(keys: Sequence[str], start: int, end: int, written: str) -> list[str]:
-    """What tells "the brain" from "brain MRI", which UMLS holds as another concept. `_` stands for the phrase."""
+    """Return the words around a phrase, as features. `_` stands for the phrase.
+
+    They tell "the brain" from "brain MRI", which UMLS holds as another concept.
+    """
     phrase = " ".join(keys[start:end])
     far_left, left = ["^", "^", *keys[max(0, start - 2) : start]][-2:]
     right, far_right = [*keys[end : end + 2], "$", "$"][:2]
@@ -37,6 +40,8 @@ def context_features(keys: Sequence[str], start: int, end: int, written: str) ->
 
 
 class Linker:
+    """Links phrases to concepts: ROCOv2's with a learnt probability, and those of a site's files always."""
+
     def __init__(self, site_files: Sequence[Path] = ()) -> None:
         self.names = concept_names()
         self._index: PhraseIndex[tuple[str, float]] = PhraseIndex()
@@ -48,7 +53,7 @@ class Linker:
             self._index.add(keys_of(phrase), (cui, math.inf))
 
     def link(self, keys: Sequence[str], words: Sequence[str]) -> Iterator[tuple[int, int, str, float]]:
-        """First word, end, CUI and probability. `words` are the sentence's as written."""
+        """Yield each link's start, end, CUI and probability. `words` are the sentence's as written."""
         for start, end, meanings in self._index.find(keys):
             context = sum(filter(None, map(self._context.get, context_features(keys, start, end, words[start]))))
             for cui, logit in meanings:
@@ -61,7 +66,7 @@ def _own_rows(name: str) -> Iterator[list[str]]:
 
 
 def _site_entries(path: Path) -> Iterator[tuple[str, str]]:
-    """A UMLS subset: `MRCONSO.RRF` as MetamorphoSys writes it, or a table of `cui,name` with a row per synonym."""
+    """Yield each CUI and phrase of `MRCONSO.RRF`, or of a table of `cui,name` with a row per synonym."""
     if path.suffix.lower() != ".rrf":
         for row in read_table(path, {"cui": (), "name": ("phrase", "canonical_name", "term", "str")}):
             if not row["cui"] or not row["name"]:

@@ -40,7 +40,9 @@ _ABOUT_THE_REQUEST = re.compile(
 _OFTEN_MISSPELT = ("indication", "history", "findings", "impression", "comparison", "technique", "addendum")
 _ADDENDUM_LINE = re.compile(r"[\W_]*(?:final |begin (?:of )?|report )?addend(?:um|a)\b", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[:;]|\.?[ \t\r]{0,8}\n|[ \t]-[ \t]|--+| \.\. |[\u2013\u2014=\]]|(?<=[a-zA-Z])- ")
-_CAPITALS = re.compile(r"(?:^|(?<=\. ))[ \t]*([A-Z]{5,}(?: [A-Z]{3,}){0,2})[ .]+(?=[A-Z]?[a-z?])", re.MULTILINE)
+_CAPITALS = re.compile(
+    r"(?:^|(?<=\. ))[ \t]*([A-Z]{5,}(?: [A-Z]{3,}){0,2})(?:[ .]+(?=[A-Z][a-z]|\?)| {2,}(?=[a-z]))", re.MULTILINE
+)
 _LABEL_START = re.compile(r".*[.:;!?\n]", re.DOTALL)
 _BLANK_LINE = re.compile(r"\S[ \t\r]*\n[ \t\r]*\n")
 _LINE_END = re.compile(r"\S[ \t\r]*\n")
