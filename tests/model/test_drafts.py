@@ -158,8 +158,8 @@ def test_a_normal_draft_in_full():
         "Normal heart size; cardiothoracic ratio 0.44. The mediastinum is not widened.",
         "Impression: No acute finding detected.",
         "Limitations: What is not mentioned is not excluded, "
-        "and this model cannot rule out mass, pneumothorax, pneumomediastinum, free abdominal air, nodule, cavity, "
-        "tuberculosis, mediastinal shift, hilar enlargement or fracture.",
+        "and this model cannot rule out mass, pneumothorax, pneumomediastinum, free abdominal air, "
+        "misplaced tube or line, nodule or fracture.",
     ]
 
 
