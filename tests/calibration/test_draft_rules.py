@@ -155,3 +155,19 @@ def test_a_draft_follows_a_persons_verdicts():
         "Left mass. No opacity, atelectasis or edema. No pleural effusion or pneumothorax. Normal heart size."
     )
     assert (report.impression, dict(report.sections)["Priority"]) == ("Left mass.", "high")
+
+
+@pytest.mark.parametrize(("true_side", "is_stated"), [("left", True), ("bilateral", True), ("right", False)])
+def test_a_side_is_right_if_the_finding_is_on_it_and_only_named_findings_count(true_side, is_stated):
+    def case(number, state, probability, side):
+        return DraftCase(
+            findings=[Finding(name="pleural_effusion", cui=None, state=state, probability=probability)],
+            truth={"pleural_effusion": True},
+            patient=str(number),
+            qualifiers={"pleural_effusion": {"side": {"left": 0.9, "right": 0.05, "bilateral": 0.05}}},
+            true_qualifiers={"pleural_effusion": {"side": {side}}},
+        )
+
+    named = [case(number, "present", 0.8, true_side) for number in range(30)]
+    missed = [case(number, "absent", 0.01, "right") for number in range(30, 60)]
+    assert ("side" in fit_draft_rules(named + missed, CHEST).qualifiers) == is_stated

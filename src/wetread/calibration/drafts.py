@@ -37,8 +37,9 @@ def fit_draft_rules(
         previous: The rules before recalibration. They stand where these cases are too few, and do not refute them.
     """
     previous = previous or DraftRules()
+    flags = previous.flags | fit_flags(cases, vocabulary)
     return DraftRules(
         priority=fit_priority(cases, vocabulary, previous.priority),
-        flags=previous.flags | fit_flags(cases, vocabulary),
-        qualifiers=fit_qualifiers(cases, vocabulary, previous.qualifiers),
+        flags=flags,
+        qualifiers=fit_qualifiers(cases, vocabulary, previous.qualifiers, flags),
     )

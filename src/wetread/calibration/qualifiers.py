@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from wetread.calibration.binomial import probability_of_at_least
+from wetread.calibration.flags import FlagRule
 from wetread.calibration.rules import Probability
 from wetread.calibration.studies import DraftCase
 from wetread.vocabulary import Vocabulary
@@ -51,11 +52,13 @@ def allowed_values(name: str, qualifier: str, vocabulary: Vocabulary) -> tuple[s
     return values.get(qualifier, ())
 
 
-def fit_qualifiers(cases: Sequence[DraftCase], vocabulary: Vocabulary, previous: QualifierRules) -> QualifierRules:
+def fit_qualifiers(
+    cases: Sequence[DraftCase], vocabulary: Vocabulary, previous: QualifierRules, flags: Mapping[str, FlagRule]
+) -> QualifierRules:
     """Return a rule wherever the cases support one. `previous` rules stand where there are too few cases to judge."""
     rules = {qualifier: dict(by_finding) for qualifier, by_finding in previous.items()}
     predicted = {(name, qualifier) for case in cases for name in case.qualifiers for qualifier in case.qualifiers[name]}
-    trials = _trials(cases, vocabulary)
+    trials = _trials(cases, vocabulary, flags)
     for name, qualifier in sorted(predicted):
         own = [trial for trial in trials[qualifier] if trial.finding == name]
         pool = trials[qualifier] if qualifier in _POOLED else own
@@ -73,19 +76,31 @@ def fit_qualifiers(cases: Sequence[DraftCase], vocabulary: Vocabulary, previous:
     return {qualifier: by_finding for qualifier, by_finding in rules.items() if by_finding}
 
 
-def _trials(cases: Sequence[DraftCase], vocabulary: Vocabulary) -> dict[str, list[_Trial]]:
+def _trials(
+    cases: Sequence[DraftCase], vocabulary: Vocabulary, flags: Mapping[str, FlagRule]
+) -> dict[str, list[_Trial]]:
     """Return the model's best guess at each known qualifier, once for each patient and family of findings."""
     found: dict[str, dict[tuple[str, str], _Trial]] = defaultdict(dict)
     for case in cases:
         for name, qualifiers in case.true_qualifiers.items():
             family = (name, *vocabulary.ancestors(name))[-1]
             for qualifier, right in qualifiers.items():
+                if qualifier == "side" and _goes_unnamed(family, case, flags):
+                    continue
                 scores = case.qualifiers.get(name, {}).get(qualifier)
                 if right and scores and allowed_values(name, qualifier, vocabulary):
                     guess = max(scores, key=scores.__getitem__)
                     key = case.patient, family if qualifier in _POOLED else name
-                    found[qualifier].setdefault(key, _Trial(name, scores[guess], guess in right))
+                    # A side says that the finding is on that side, and leaves the other open.
+                    is_right = guess in right or "bilateral" in right
+                    found[qualifier].setdefault(key, _Trial(name, scores[guess], is_right))
     return defaultdict(list, {qualifier: list(trials.values()) for qualifier, trials in found.items()})
+
+
+def _goes_unnamed(name: str, case: DraftCase, flags: Mapping[str, FlagRule]) -> bool:
+    """Whether a finding is neither present nor likely enough for a flag, so that no draft would give its side."""
+    flag_from = flags[name].flag_from if name in flags else 1
+    return any(f.name == name and f.state != "present" and f.probability < flag_from for f in case.findings)
 
 
 def _is_enough(right: int, stated: int) -> bool:
