@@ -19,6 +19,7 @@ from wetread.datasets.loading import load_collection
 from wetread.datasets.splits import is_held_back
 from wetread.domain.concepts import SAGITTAL
 from wetread.imaging.listing import study_at
+from wetread.model.options import Options
 from wetread.storage.tables import write_csv
 
 RULE_OUT = ("auc", "sensitivity", "specificity")
@@ -57,7 +58,7 @@ def read(model, cases, without_view="none", **options):
     for case in cases:
         images = [image for image in case.images if image.acquisition.view != without_view] or case.images
         studies.append(study_at(case.id, [image.path for image in images]))
-    return list(model.stream(studies, **options))
+    return list(model.stream(studies, Options.given(**options)))
 
 
 def score_labels(rows, readings):
