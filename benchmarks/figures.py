@@ -26,7 +26,7 @@ RULE_OUT = ("auc", "sensitivity", "specificity")
 DRAFTS = (
     *("priority_auc", "priority_sensitivity", "priority_critical_sensitivity", "priority_specificity"),
     *("high_priority_sensitivity", "high_priority_ppv", "named_sensitivity", "stated_ppv", "flag_ppv"),
-    *("normal_unflagged", "side_stated", "side_accuracy", "zone_accuracy", "severity_accuracy"),
+    *("normal_unflagged", "side_stated", "side_accuracy", "side_wrong", "zone_accuracy", "severity_accuracy"),
 )
 MAX_WORDS = 60
 
@@ -40,7 +40,8 @@ def show(title, result, *keys):
         interval = "" if low is None else f" ({low:.3f} to {high:.3f})"
         baselines = {name: result.get(f"{name}_{key}") for name in ("constant", "shuffled")}
         beside = "".join(f", {name} {value:.3f}" for name, value in baselines.items() if value is not None)
-        print(f"  {key}: {result[key]:.4g}{interval}{beside}", flush=True)
+        note = f" [{result[f'{key}_note']}]" if result.get(f"{key}_note") else ""
+        print(f"  {key}: {result[key]:.4g}{interval}{beside}{note}", flush=True)
 
 
 def show_findings(result, names):
@@ -115,7 +116,7 @@ def children(data, model):
 
 
 def roco(data, model):
-    keys = ("items", "declined", "f1", "f1_top_20", "f1_secondary", "modality_accuracy", "rouge_1")
+    keys = ("items", "declined", "f1", "f1_top_20", "f1_secondary", "f1_specific", "modality_accuracy", "rouge_1")
     show("ROCO", wetread.evaluate(data / "roco", model=model, metrics="rouge"), *keys)
 
 

@@ -146,6 +146,7 @@ def test_sides_are_scored_where_both_give_one():
         truth, [reading(labels.id, pleural_effusion=each) for labels, each in zip(truth, said, strict=True)]
     )
     assert (result["side_accuracy"], result["side_stated"]) == (1 / 2, 3 / 4)
+    assert result["side_wrong"] == 1 / 2
 
 
 def test_a_measurement_gets_its_error_and_its_auc():

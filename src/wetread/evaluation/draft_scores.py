@@ -110,6 +110,10 @@ def _add_qualifiers(
         if any(judged):
             note = f"of {sum(map(len, judged))} named findings for which both sides give a {qualifier}"
             card.add(f"{qualifier}_accuracy", _share_of(judged), note)
+    sides = [[{claim.side, true.side} for _, claim, true in row if claim.side and true.side] for row in named]
+    if any(sides):
+        opposite = [[pair == {"left", "right"} for pair in row] for row in sides]
+        card.add("side_wrong", _share_of(opposite), "left for right or right for left, of the same findings")
     has_side = [[bool(claim.side) for name, claim, _ in row if vocabulary[name].side] for row in named]
     if any(map(any, has_side)):
         card.add("side_stated", _share_of(has_side), "of the present or flagged findings that can have a side")
