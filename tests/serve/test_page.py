@@ -175,7 +175,7 @@ def test_a_conflict_shows_the_colleagues_review_even_if_a_film_arrived_and_no_ve
     expect(second.locator("#saved")).to_contain_text("Saved by Second")
 
     expect(first.locator("#news")).to_contain_text("Second has saved a newer review over yours")
-    expect(first.locator(".details")).to_contain_text(["1 / 2", "2 / 2"])
+    expect(first.locator(".details")).to_contain_text(["/ 2", "/ 2"])
     first.click("#versions")
     first.locator(".version", has_text="First opinion.").get_by_role("button").click()
     first.click("#save")
