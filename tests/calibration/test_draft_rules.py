@@ -164,10 +164,12 @@ def test_a_side_is_right_if_the_finding_is_on_it_and_only_named_findings_count(t
             findings=[Finding(name="pleural_effusion", cui=None, state=state, probability=probability)],
             truth={"pleural_effusion": True},
             patient=str(number),
-            qualifiers={"pleural_effusion": {"side": {"left": 0.9, "right": 0.05, "bilateral": 0.05}}},
+            qualifiers={name: {"side": {"left": 0.9, "right": 0.1}} for name in ("pleural_effusion", "fracture")},
             true_qualifiers={"pleural_effusion": {"side": {side}}},
         )
 
     named = [case(number, "present", 0.8, true_side) for number in range(30)]
     missed = [case(number, "absent", 0.01, "right") for number in range(30, 60)]
-    assert ("side" in fit_draft_rules(named + missed, CHEST).qualifiers) == is_stated
+    sided = fit_draft_rules(named + missed, CHEST).qualifiers.get("side", {})
+    assert ("pleural_effusion" in sided) == is_stated
+    assert "fracture" not in sided  # No case had one.
