@@ -140,12 +140,12 @@ def test_priority_and_flags_are_scored_apart_from_stated_findings():
 
 
 def test_sides_are_scored_where_both_give_one():
-    truth = wetread.label(["Left effusion.", "Right effusion.", "Right effusion.", "Effusion."])
-    said = [{"state": "present", "side": side} for side in ("left", "left", None, "right")]
+    truth = wetread.label(["Left effusion.", "Right effusion.", "Right effusion.", "Effusion.", "Bilateral effusions."])
+    said = [{"state": "present", "side": side} for side in ("left", "left", None, "right", "left")]
     result = wetread.score(
         truth, [reading(labels.id, pleural_effusion=each) for labels, each in zip(truth, said, strict=True)]
     )
-    assert (result["side_accuracy"], result["side_stated"]) == (1 / 2, 3 / 4)
+    assert (result["side_accuracy"], result["side_wrong"], result["side_stated"]) == (1 / 3, 1 / 3, 4 / 5)
     assert result["side_wrong"] == 1 / 2
 
 

@@ -114,6 +114,14 @@ def _add_qualifiers(
     if any(sides):
         opposite = [[pair == {"left", "right"} for pair in row] for row in sides]
         card.add("side_wrong", _share_of(opposite), "left for right or right for left, of the same findings")
+    sides = [[(claim.side, true.side) for _, claim, true in row if claim.side and true.side] for row in named]
+    if any(sides):
+        wrong = [[true not in (said, "bilateral") for said, true in row] for row in sides]
+        card.add(
+            "side_wrong",
+            _share_of(wrong),
+            "stated sides that the finding is not on; one side of a bilateral finding is not wrong",
+        )
     has_side = [[bool(claim.side) for name, claim, _ in row if vocabulary[name].side] for row in named]
     if any(map(any, has_side)):
         card.add("side_stated", _share_of(has_side), "of the present or flagged findings that can have a side")

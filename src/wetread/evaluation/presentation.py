@@ -24,6 +24,7 @@ _TITLES = {
     "specificity": "Rule-out specificity",
     "priority_critical_sensitivity": "Priority sensitivity, critical findings",
     "named_sensitivity": "True findings present or flagged",
+    "side_wrong": "Wrong side",
     "stated_ppv": "PPV of present findings",
     "normal_unflagged": "Normal studies without a flag",
     "cider": "CIDEr-D",
@@ -35,7 +36,8 @@ _DETAIL = re.compile(r"\.|^(constant|shuffled)_|_(low|high|note|difference|p)$")
 HEADLINE = (
     *("f1", "f1_secondary", "modality_accuracy", "class_accuracy", "balanced_accuracy", "auc", "benchmark_auc"),
     *("finding_f1", "sensitivity", "min_sensitivity", "specificity", "priority_sensitivity", "priority_specificity"),
-    *("named_sensitivity", "flag_ppv", "normal_unflagged", "side_accuracy", "clinical_f1", "benchmark_clinical_f1"),
+    *("named_sensitivity", "flag_ppv", "normal_unflagged", "side_accuracy", "side_wrong"),
+    *("clinical_f1", "benchmark_clinical_f1"),
     *("detail_f1", "bleu_1", "bleu_4", "rouge_1", "rouge_l", "meteor", "cider", "concept_f1", "distinct"),
 )
 _STATEMENTS = ("truth", "seen", "left_out", "not_assessed", "protocol")
