@@ -12,13 +12,21 @@ _COARSE_SIDE, _COARSE_SHARE = 128, 0.25
 
 
 def augment(pixels: Tensor, size: int, *, keep_whole: Tensor, may_flip: Tensor, kind: str) -> Tensor:
-    """From (images, 1, side, side), valued 0 to 1. Images to `keep_whole` lose no more than their edges."""
+    """Return randomly changed copies of a batch of images.
+
+    Args:
+        pixels: (images, 1, side, side), valued 0 to 1.
+        size: The side of the result.
+        keep_whole: For each image, whether cropping may take no more than its edges.
+        may_flip: For each image, whether it may be mirrored.
+        kind: `full`, `geometric` for framing alone, or `none`.
+    """
     mirrored = may_flip & (torch.rand(len(pixels)) < 0.5)
     if kind == "none":
         pixels = functional.interpolate(pixels, size, mode="bilinear", antialias=True)
         return torch.where(mirrored.view(-1, 1, 1, 1), pixels.flip(3), pixels)
-    pixels = _reframed(pixels, size, _random_frames(keep_whole, mirrored))
-    return pixels if kind == "geometric" else _bordered(_resampled(_rewindowed(pixels))).clamp_(0, 1)
+    pixels = _warped(pixels, size, _random_frames(keep_whole, mirrored))
+    return pixels if kind == "geometric" else _random_border(_random_sharpness(_random_window(pixels))).clamp_(0, 1)
 
 
 def augment_films(pixels: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -39,11 +47,11 @@ def augment_films(pixels: Tensor, size: int) -> tuple[Tensor, Tensor]:
     coarse = functional.interpolate(pixels, _COARSE_SIDE, mode="bilinear", antialias=True)
     coarse = functional.interpolate(coarse, pixels.shape[-1], mode="bilinear")
     pixels = torch.where(torch.rand(count, 1, 1, 1) < _COARSE_SHARE, coarse, pixels)
-    return _resampled(_rewindowed(_reframed(pixels, size, frames))).clamp_(0, 1), frames
+    return _random_sharpness(_random_window(_warped(pixels, size, frames))).clamp_(0, 1), frames
 
 
 def spoil(film: Tensor) -> Tensor:
-    """A chest film of (1, side, side) on its side, upside down, negative or half cut off: no draft can trust it."""
+    """Turn, invert or cut off a film of (1, side, side), as an example of one that cannot be read as it is."""
     way = int(torch.randint(6, ()))
     if way == 0:
         return 1 - film
@@ -61,8 +69,8 @@ def _uniform(count: int, low: float, high: float) -> Tensor:
     return torch.empty(count).uniform_(low, high)
 
 
-def _sometimes(chance: float, values: Tensor) -> Tensor:
-    return (values * (torch.rand(len(values)) < chance)).view(-1, 1, 1, 1)
+def _with_probability(probability: float, values: Tensor) -> Tensor:
+    return (values * (torch.rand(len(values)) < probability)).view(-1, 1, 1, 1)
 
 
 def _random_frames(keep_whole: Tensor, mirrored: Tensor) -> Tensor:
@@ -79,30 +87,35 @@ def _random_frames(keep_whole: Tensor, mirrored: Tensor) -> Tensor:
     return torch.stack(entries, dim=1).view(-1, 2, 3)
 
 
-def _reframed(pixels: Tensor, size: int, frames: Tensor) -> Tensor:
+def _warped(pixels: Tensor, size: int, frames: Tensor) -> Tensor:
     grid = functional.affine_grid(frames, [len(pixels), 1, size, size], align_corners=False)
     if pixels.shape[-1] > 1.3 * size:
         pixels = functional.interpolate(pixels, int(1.15 * size), mode="bilinear", antialias=True)
     return functional.grid_sample(pixels, grid, align_corners=False)
 
 
-def _rewindowed(pixels: Tensor) -> Tensor:
+def _random_window(pixels: Tensor) -> Tensor:
     count = len(pixels)
-    low, high = _sometimes(0.4, _uniform(count, -0.15, 0.2)), 1 - _sometimes(0.4, _uniform(count, -0.15, 0.15))
-    gamma = _sometimes(0.8, _uniform(count, -0.5, 0.5)).exp()
+    low, high = (
+        _with_probability(0.4, _uniform(count, -0.15, 0.2)),
+        1 - _with_probability(0.4, _uniform(count, -0.15, 0.15)),
+    )
+    gamma = _with_probability(0.8, _uniform(count, -0.5, 0.5)).exp()
     return ((pixels - low) / (high - low)).clamp_(0, 1).pow_(gamma)
 
 
-def _resampled(pixels: Tensor) -> Tensor:
+def _random_sharpness(pixels: Tensor) -> Tensor:
     count, size = len(pixels), pixels.shape[-1]
     small = functional.interpolate(pixels, int(size * float(_uniform(1, 0.35, 0.7))), mode="bilinear", antialias=True)
     detail = pixels - functional.interpolate(small, size, mode="bilinear")
-    blur_or_sharpen = _sometimes(0.4, _uniform(count, -1, 1.2))
-    return pixels + blur_or_sharpen * detail + _sometimes(0.2, _uniform(count, 0, 0.03)) * torch.randn_like(pixels)
+    blur_or_sharpen = _with_probability(0.4, _uniform(count, -1, 1.2))
+    return (
+        pixels + blur_or_sharpen * detail + _with_probability(0.2, _uniform(count, 0, 0.03)) * torch.randn_like(pixels)
+    )
 
 
-def _bordered(pixels: Tensor) -> Tensor:
-    """Margins with a label or a scanner's noise in them survive trimming, so the network must cope with some."""
+def _random_border(pixels: Tensor) -> Tensor:
+    """Pad some images with black or white, since trimming misses a margin that holds a label or noise."""
     size = pixels.shape[-1]
     for index in torch.nonzero(torch.rand(len(pixels)) < 0.12).ravel().tolist():
         left, right, top, bottom = (_uniform(4, -0.05, 0.14).clamp(min=0) * size).int().tolist()

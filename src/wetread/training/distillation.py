@@ -1,4 +1,4 @@
-"""Learning from larger frozen encoders: their features as targets, and their opinion of doubtful modality labels."""
+"""Distillation from larger frozen encoders: their features become targets, and correct doubtful modality labels."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Learning from boxes where to point, on a frozen encoder."""
+"""Fitting the locator, which sharpens heat maps, to bounding boxes on a frozen encoder."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -105,7 +105,7 @@ def boxed_findings(
 
 
 def fit_locator(boxed: Sequence[Boxed]) -> dict[str, LocatorColumn]:
-    """For the findings that have boxes from enough patients."""
+    """Fit a locator for each finding that has boxes from enough patients."""
     patients = {name: {box.group for box in boxed if box.name == name} for name in sorted({box.name for box in boxed})}
     names = [name for name, groups in patients.items() if len(groups) >= _MIN_BOXES]
     boxed = [box for box in boxed if box.name in names]

@@ -13,7 +13,7 @@ _SHARPNESS = 1.2
 
 
 def label_loss(logits: Tensor, values: Tensor, weights: Tensor, kind: Loss = "cross-entropy") -> Tensor:
-    """The asymmetric loss all but ignores easy negatives, of which rare labels have thousands."""
+    """Weighted binary cross-entropy, or the asymmetric loss, which all but ignores easy negatives."""
     if kind == "cross-entropy":
         return functional.binary_cross_entropy_with_logits(logits, values, weights, reduction="sum")
     shifted = (logits.sigmoid() - _NEGATIVE_MARGIN).clamp(min=0)
@@ -22,7 +22,7 @@ def label_loss(logits: Tensor, values: Tensor, weights: Tensor, kind: Loss = "cr
 
 
 def contrastive_loss(features: Tensor, labels: Tensor) -> Tensor:
-    """Draws together the images of a batch by how many labels they share."""
+    """Supervised contrastive loss: images are pulled together by the Jaccard overlap of their labels."""
     itself = torch.eye(len(features), dtype=torch.bool, device=features.device)
     shared = labels @ labels.T
     overlap = (shared / (labels.sum(dim=1) + labels.sum(dim=1)[:, None] - shared + 1e-6)).masked_fill(itself, 0)
