@@ -146,7 +146,6 @@ def test_sides_are_scored_where_both_give_one():
         truth, [reading(labels.id, pleural_effusion=each) for labels, each in zip(truth, said, strict=True)]
     )
     assert (result["side_accuracy"], result["side_wrong"], result["side_stated"]) == (1 / 3, 1 / 3, 4 / 5)
-    assert result["side_wrong"] == 1 / 2
 
 
 def test_a_measurement_gets_its_error_and_its_auc():

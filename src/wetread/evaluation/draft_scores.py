@@ -110,10 +110,6 @@ def _add_qualifiers(
         if any(judged):
             note = f"of {sum(map(len, judged))} named findings for which both sides give a {qualifier}"
             card.add(f"{qualifier}_accuracy", _share_of(judged), note)
-    sides = [[{claim.side, true.side} for _, claim, true in row if claim.side and true.side] for row in named]
-    if any(sides):
-        opposite = [[pair == {"left", "right"} for pair in row] for row in sides]
-        card.add("side_wrong", _share_of(opposite), "left for right or right for left, of the same findings")
     sides = [[(claim.side, true.side) for _, claim, true in row if claim.side and true.side] for row in named]
     if any(sides):
         wrong = [[true not in (said, "bilateral") for said, true in row] for row in sides]
