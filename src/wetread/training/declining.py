@@ -17,9 +17,9 @@ from wetread.training.job import Job
 from wetread.training.linear import fit_head
 from wetread.training.targets import Targets
 
-# Chosen on validation pictures, to decline no more of ROCO's figures than the tuned head does.
+# Chosen on validation pictures: the first threshold is the lowest that declines 98% of the photographs.
 _PENALTY = 0.01
-_MIN_RADIOLOGY, _MIN_RADIOLOGY_IN_TISSUE_COLOURS = 0.2, 0.98
+_MIN_RADIOLOGY, _MIN_RADIOLOGY_IN_TISSUE_COLOURS = 0.1, 0.98
 
 
 def fit_declining(job: Job) -> Bundle:
