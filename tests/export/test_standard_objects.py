@@ -174,7 +174,9 @@ def test_priority_side_zone_flag_box_ratio_and_limitations_are_coded(films, prog
     chest_dicom(films[0], film := tmp_path / "film.dcm", AccessionNumber="A7", IssuerOfPatientID="General")
     (reading,) = wetread.read(film, explain=True)
     found = {finding.name: finding for finding in reading.findings}
-    effusion = replace(found["pleural_effusion"], state="present", side="left", zone="lower", severity="mild")
+    effusion = replace(
+        found["pleural_effusion"], state="present", flagged=False, side="left", zone="lower", severity="mild"
+    )
     nodule = replace(found["nodule"], state="indeterminate", flagged=True, side="right", zone="middle")
     ratio = Measurement(name="cardiothoracic_ratio", value=0.47, file=str(film), lines=((9, 8, 56, 8), (1, 5, 101, 5)))
     reading = replace(
