@@ -12,7 +12,7 @@ import numpy as np
 from wetread.domain import Reading, UsageError
 from wetread.imaging.prepare import thumbnail
 from wetread.language.labeller import default_labeller
-from wetread.model.bundle import Bundle, load_bundle, read_manifest, save_bundle
+from wetread.model.bundle import MANIFEST, Bundle, load_bundle, read_manifest, save_bundle
 from wetread.model.manifest import Manifest
 from wetread.model.reader import Model
 from wetread.search.archive import Archived
@@ -96,11 +96,12 @@ def stored_names(files: Iterable[str]) -> list[str]:
     return [file if "://" in file else str(Path(file).absolute()) for file in files]
 
 
-def _saved_files(bundle: Bundle) -> dict[str, bytes]:
+def _saved_files(bundle: Bundle) -> dict[str, object]:
     """Return what saving a bundle writes. A copy's fingerprint can differ, as it lacks what only training needs."""
     with tempfile.TemporaryDirectory() as scratch:
         save_bundle(bundle, folder := Path(scratch, "model"))
-        return {file.name: file.read_bytes() for file in folder.iterdir()}
+        files: dict[str, object] = {file.name: file.read_bytes() for file in folder.iterdir()}
+        return files | {MANIFEST: read_manifest(folder)}  # As text, 0 and 0.0 would differ.
 
 
 class IndexFolder:
