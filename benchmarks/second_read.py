@@ -58,7 +58,11 @@ def main():
     model, random = wetread.load(arguments.model), np.random.default_rng(0)
     cases = load_collection(arguments.data / "iu-xray").split(arguments.split)
     abnormal = np.flatnonzero([any(case.findings.get(name) for name in PLANTED) for case in cases])
-    normal = np.flatnonzero([not any(case.findings.values()) for case in cases])
+    # The collection's labels cover twelve findings, so the labeller must find none of the others either.
+    stated = [labels.positive_findings for labels in wetread.label([case.report for case in cases])]
+    normal = np.flatnonzero(
+        [not any(case.findings.values()) and not names for case, names in zip(cases, stated, strict=True)]
+    )
 
     normal_reports = [cases[index].report for index in random.choice(normal, len(abnormal))]
     missed = scores([cases[index] for index in abnormal], "falsely normal", normal_reports, model)

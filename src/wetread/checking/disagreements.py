@@ -13,7 +13,7 @@ from wetread.vocabulary import Vocabulary
 _URGENCY_WEIGHTS = {"urgent": 1.0, "acute": 0.8, "chronic": 0.05, "normal": 0.0}
 # One abnormality raises the probabilities of others. So a further finding is weaker evidence of a miss where the report
 # already states an acute one, and weaker still in the same organ, where it may be that one under another name.
-_BESIDE_ACUTE, _BESIDE_ACUTE_IN_ORGAN = 0.4, 0.2
+_BESIDE_ACUTE, _BESIDE_ACUTE_IN_ORGAN = 0.2, 0.1
 # A radiologist who states a finding is right more often than a model that does not see it.
 _UNSUPPORTED, _UNSUPPORTED_IF_NOT_RULED_OUT = 0.5, 0.1
 _WRONG_SIDE = 0.7
