@@ -42,7 +42,8 @@ def test_the_history_comes_from_the_header_or_the_flags_and_sways_nothing(data, 
     (reading,) = wetread.read(film)
     assert reading.report.text.startswith("History: 58 years, female. Cough. Findings - no pneumothorax.\n")
     assert (reading.findings, reading.report.findings) == (plain.findings, plain.report.findings)
-    assert "pneumothorax" not in [finding.name for finding in wetread.label(reading.report.text)[0].findings]
+    read_back = [(finding.name, finding.state) for finding in wetread.label(reading.report.text)[0].findings]
+    assert ("pneumothorax", "absent") not in read_back
 
     result = cli("read", tmp_path / "film.dcm", "--age", "3m", "--indication", "Fever", "--format", "jsonl")
     assert json.loads(result.out)["report"]["clinical"] == {"age": "3 months", "sex": "female", "indication": "Fever"}
@@ -57,7 +58,7 @@ def test_a_template_gives_sections_wording_and_advice(data, template):
         sections = dict(reading.report.sections)
         states.add(heart.state)
         assert ("Cardiac enlargement" in sections["Report"]) == (heart.state == "present") == ("Follow-up" in sections)
-        assert ("Cardiothoracic" in sections["Report"]) == (heart.state == "absent")
+        assert ("Cardiothoracic ratio normal" in sections["Report"]) == (heart.state == "absent")
         # The starter can never exclude a nodule, so no wording may call the lungs clear.
         assert "clear" not in sections["Report"]
         assert reading.report.text.endswith(f"\nLimitations: {reading.report.limitations}\nStatus: Unsigned draft.")

@@ -75,7 +75,7 @@ class FindingType(Entry, frozen=True, kw_only=True):
     text: str = ""
     """Its noun phrase. The default is its name."""
     short: str = ""
-    """Its noun phrase after a side or zone, and in a list of denials. The default is `text`."""
+    """Its noun phrase after a zone, and in a list of denials. The default is `text`."""
     plural: str = ""
     """Its noun phrase after "bilateral". The default is `short`."""
     countable: bool = False

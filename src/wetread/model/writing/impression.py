@@ -22,7 +22,7 @@ def write_impression(grounds: Grounds, indication: str | None = None) -> list[Se
     if acute:
         asked = set(grounds.behind(questions.findings))
         items = [item for item in items if item in acute or any(finding.name in asked for finding in item.members)]
-    lines = [_line(item, grounds) for item in items]
+    lines = _lines(items, grounds)
     if not acute:
         verdict = "No acute finding detected." if grounds.is_low else "An acute finding is not excluded."
         lines.insert(0, (verdict, tuple(filter(vocabulary.is_acute, grounds.findings)) or tuple(grounds.findings)))
@@ -63,11 +63,15 @@ def _rank(item: Item, grounds: Grounds) -> tuple[int, bool, bool, float]:
     return urgency, item.finding.flagged, not is_critical, -item.finding.probability
 
 
-def _line(item: Item, grounds: Grounds) -> tuple[str, tuple[str, ...]]:
-    if not item.finding.flagged:
-        sentence = wording.present_sentence(item, grounds)
-        return sentence.text, sentence.supports
-    return f"Check: {wording.noun_phrase(item.finding, grounds.vocabulary)}.", grounds.behind([item.finding.name])
+def _lines(items: list[Item], grounds: Grounds) -> list[tuple[str, tuple[str, ...]]]:
+    """Return a line for each present finding, and one for the flags, which leads only if one of them is first."""
+    sentences = (wording.present_sentence(item, grounds) for item in items if not item.finding.flagged)
+    lines = [(sentence.text, sentence.supports) for sentence in sentences]
+    if flagged := [item.finding for item in items if item.finding.flagged]:
+        phrases = wording.listed([wording.noun_phrase(finding, grounds.vocabulary) for finding in flagged])
+        line = f"Check: {phrases}.", grounds.behind([finding.name for finding in flagged])
+        lines.insert(0 if items[0].finding.flagged else len(lines), line)
+    return lines
 
 
 def _answers(questions: Questions, stated: list[Item], grounds: Grounds) -> Iterator[tuple[str, tuple[str, ...]]]:

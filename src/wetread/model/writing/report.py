@@ -47,9 +47,9 @@ def write_report(
     if not is_benchmark or worded:
         body += wording.denial_sentences(grounds, said=_supports(body))
     body.sort(key=lambda sentence: _position(sentence, grounds, style.places if style else {}))
+    body = body or [Sentence(text=_NOTHING_TO_SAY, supports=tuple(grounds.findings))]
     if not is_benchmark:
         body = _with_measurements(body, grounds)
-    body = body or [Sentence(text=_NOTHING_TO_SAY, supports=tuple(grounds.findings))]
     sentences = [*body, *write_impression(grounds, clinical.indication)]
     return template.fill(sentences, grounds, clinical=clinical, technique=technique)
 
@@ -96,7 +96,14 @@ def _with_measurements(body: list[Sentence], grounds: Grounds) -> list[Sentence]
             continue
         words = f"{measure.text or name.replace('_', ' ')} {grounds.values[name]:.2f}"
         finding = measure.finding or ""
-        own = next((i for i, sentence in enumerate(body) if sentence.supports == (finding,)), None)
+        own = next(
+            (
+                i
+                for i, sentence in enumerate(body)
+                if sentence.supports == (finding,) and sentence.text != _NOTHING_TO_SAY
+            ),
+            None,
+        )
         if own is not None:
             body[own] = replace(body[own], text=f"{body[own].text.rstrip('.')}; {words}.")
             continue

@@ -54,7 +54,7 @@ def location(finding: Finding, vocabulary: Vocabulary) -> str:
 def noun_phrase(finding: Finding, vocabulary: Vocabulary) -> str:
     """Return a finding with its qualifiers, such as "small left pleural effusion"."""
     entry, where = vocabulary[finding.name], location(finding, vocabulary)
-    noun = short_text(finding.name, vocabulary) if where else vocabulary.text_of(finding.name)
+    noun = short_text(finding.name, vocabulary) if finding.zone else vocabulary.text_of(finding.name)
     if finding.side == "bilateral":
         noun = entry.plural or noun
     return " ".join(filter(None, (_severity(finding, vocabulary), where, entry.kinds.get(finding.kind or "", noun))))
