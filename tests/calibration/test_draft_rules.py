@@ -173,3 +173,15 @@ def test_a_side_is_right_if_the_finding_is_on_it_and_only_named_findings_count(t
     sided = fit_draft_rules(named + missed, CHEST).qualifiers.get("side", {})
     assert ("pleural_effusion" in sided) == is_stated
     assert "fracture" not in sided  # No case had one.
+
+
+def test_frontal_films_alone_get_a_threshold_of_their_own():
+    pairs = zip(simulated(400, 7), simulated(400, 7, shift=1), strict=True)
+    cases = [replace(both, frontal_findings=frontal.findings) for both, frontal in pairs]
+    fitted = fit_draft_rules(cases, CHEST)
+
+    def low_count(rules):
+        return sum(assess(case.frontal_findings, rules, CHEST)[1].level == "low" for case in cases)
+
+    assert low_count(fitted.without_lateral()) > 2 * low_count(fitted)
+    assert low_count(fitted.without_lateral().without_low()) == low_count(fitted.without_low().without_lateral()) == 0

@@ -19,6 +19,8 @@ class DraftCase:
     qualifiers: QualifierScores = field(default_factory=dict)
     true_qualifiers: Mapping[str, Mapping[str, Collection[str]]] = field(default_factory=dict)
     """The right values by finding and qualifier, where they are known."""
+    frontal_findings: Sequence[Finding] = ()
+    """What the model decided from the frontal films alone."""
     previous_findings: Sequence[Finding] = ()
     """What the same predictors gave before recalibration. Without these, a previous low threshold cannot be kept."""
 

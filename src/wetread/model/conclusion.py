@@ -28,6 +28,8 @@ def conclude(
         return Grounds((), Vocabulary()), ()
     lead = predictions[0]
     vocabulary, rules = lead.member.vocabulary, lead.member.manifest.findings.drafts
+    if "lateral" not in lead.films:
+        rules = rules.without_lateral()
     by_member = [prediction.decide(operating_point, may_deny=not limited) for prediction in predictions]
     measurements = next(filter(None, (study_measurements(each.predictions) for each in predictions)), ())
     if child:

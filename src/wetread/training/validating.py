@@ -146,6 +146,7 @@ def _draft_case(study: ValidationStudy, decider: FindingDecider, previous: Findi
     frontal, lateral = study.scores("frontal", names), study.scores("lateral", names)
     return DraftCase(
         findings=decider.decide(frontal, lateral, "cautious"),
+        frontal_findings=decider.decide(frontal, lateral[:0], "cautious"),
         previous_findings=previous.decide(frontal, lateral, "cautious"),
         truth=case.findings,
         patient=case.group,
