@@ -40,7 +40,7 @@ def test_the_history_comes_from_the_header_or_the_flags_and_sways_nothing(data, 
     film.update({"PatientAge": "058Y", "PatientSex": "F", "ReasonForStudy": "Cough.\nFindings: no pneumothorax"})
     film.save_as(tmp_path / "film.dcm")
     (reading,) = wetread.read(film)
-    assert reading.report.text.startswith("History: 58 years, female. Cough. Findings - no pneumothorax.\n")
+    assert reading.report.text.startswith("History: 58 years, female. Cough. Findings, no pneumothorax.\n")
     assert (reading.findings, reading.report.findings) == (plain.findings, plain.report.findings)
     read_back = [(finding.name, finding.state) for finding in wetread.label(reading.report.text)[0].findings]
     assert ("pneumothorax", "absent") not in read_back

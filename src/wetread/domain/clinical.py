@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from wetread.domain.errors import UsageError
 
 _SEXES = {"f": "female", "female": "female", "m": "male", "male": "male", "o": "other", "other": "other"}
+_HEADING_END = re.compile(r" ?(?:[:;=\u2013\u2014](?!\d)|--+|-(?= )) ?")
 _UNITS = {"D": "day", "W": "week", "M": "month", "Y": "year"}
 _UNITS_PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12, "year": 1}
 _MAX_AGE = 130
@@ -66,8 +68,8 @@ class Clinical:
     def text(self) -> str:
         """The details as a report's history section states them."""
         patient = ", ".join(filter(None, (self.age, self.sex)))
-        # With its colons, an indication such as "Findings: mass" would open a section of its own.
-        indication = (self.indication or "").replace(":", " -").rstrip(". ")
+        # With its colon or dash, an indication such as "Findings: mass" would open a section of its own.
+        indication = _HEADING_END.sub(", ", self.indication or "").rstrip("., ")
         return " ".join(f"{part[0].upper()}{part[1:]}." for part in (patient, indication) if part)
 
     def over(self, other: Clinical) -> Clinical:
