@@ -122,7 +122,7 @@ def test_each_iu_xray_layout_alone(tmp_path, layout):
     (case,) = collection.cases
     assert layout in collection.layout
     assert (case.id, case.text, len(case.images)) == ("CXR7_IM-0001", "Big heart.", 2)
-    assert case.findings.get("cardiomegaly") is (None if layout == "R2Gen" else True)
+    assert case.findings["cardiomegaly"] and case.labelled_from_text == (layout == "R2Gen")
 
 
 def test_chestxray14_implies_broader_findings_and_leaves_the_rest_unknown(tmp_path):

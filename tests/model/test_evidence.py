@@ -35,7 +35,7 @@ def scaled(heat):
 
 def test_the_starters_maps_are_those_of_the_grad_cam_package(films):
     bundle, pixels = load_bundle(), np.asarray(Image.open(films[0]).convert("L"))
-    encoder, sight = (
+    encoder, output = (
         load_encoder(EncoderRecipe()),
         Encoder(bundle.files["encoder.onnx"], bundle.manifest.encoder)(pixels),
     )
@@ -44,7 +44,7 @@ def test_the_starters_maps_are_those_of_the_grad_cam_package(films):
         expected = oracle_map(
             encoder, weight, encoder.backbone.bn2, torch.tensor(prepare(pixels, 224))[None, None] / 255
         )
-        assert scaled(class_maps(sight, weight)[0]) == pytest.approx(expected, abs=0.03)
+        assert scaled(class_maps(output, weight)[0]) == pytest.approx(expected, abs=0.03)
 
 
 def test_a_transformers_maps_are_too():
@@ -55,7 +55,7 @@ def test_a_transformers_maps_are_too():
     expected = oracle_map(
         encoder, weight, encoder.backbone.norm, pixels, reshape_transform=lambda t: t[:, 1:].mT.unflatten(2, (4, 4))
     )
-    assert scaled(class_maps(EncoderOutput(features, regions, (0, 0, 1, 1)), weight)[0]) == pytest.approx(
+    assert scaled(class_maps(EncoderOutput(features, regions, (0, 0, 1, 1), regions), weight)[0]) == pytest.approx(
         expected, abs=0.01
     )
 
@@ -72,7 +72,7 @@ def test_everything_not_absent_has_evidence_inside_its_image_and_the_rest_is_unc
                 (x, y), (left, top, width, height) = evidence["peak"], evidence["box"]
                 assert 0 <= left <= x < left + width <= 1024 and 0 <= top <= y < top + height <= 1024
                 assert evidence["file"] == reading["files"][0]
-        assert reading == before
+        assert reading | {"outlines": []} == before
 
 
 def heart(image, **options):
@@ -102,7 +102,7 @@ def test_each_study_of_a_batch_gets_the_evidence_that_it_gets_alone(films):
     }
 
 
-def test_the_starter_points_into_most_boxes_of_held_back_patients(data):
+def test_the_starter_points_into_most_boxes_of_validation_patients(data):
     images = [
         case.images[0] for case in load_collection(data / "nih").cases if is_held_back(case) and case.images[0].boxes
     ]
@@ -129,5 +129,5 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(films, cli, tmp_path
 @pytest.mark.parametrize(("name", "regions", "details"), [("resnet10t", (2, 2), (4, 4)), ("test_vit", (4, 4), (4, 4))])
 def test_a_convolutional_encoder_also_gives_a_finer_grid(name, regions, details):
     graph = export_encoder(load_encoder(EncoderRecipe(name, 64, pretrained=False)), 64)
-    sight = Encoder(graph, EncoderInfo(name=name, size=64, preprocessing=PREPROCESSING))(noise())
-    assert (sight.regions.shape[1:], sight.details.shape[1:]) == (regions, details)
+    output = Encoder(graph, EncoderInfo(name=name, size=64, preprocessing=PREPROCESSING))(noise())
+    assert (output.feature_map.shape[1:], output.fine_map.shape[1:]) == (regions, details)

@@ -49,7 +49,7 @@ def test_modality_is_read_from_pixels_alone_and_a_header_beats_it():
 def test_a_path_a_pil_image_and_an_array_read_alike(chest_film):
     image = Image.open(chest_film)
     first, *others = wetread.read([chest_film, image, np.asarray(image)])
-    assert {finding.name for finding in first.findings} == set(chest().cuis)
+    assert {finding.name for finding in first.findings} == {*wetread.load().finding_names, *chest().stand_ins}
     assert [other.findings for other in others] == [first.findings] * 2
 
 
