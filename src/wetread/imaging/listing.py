@@ -68,7 +68,7 @@ class _Listing(NamedTuple):
     id: str
     scope: str
     """Where the id is unique. The same id in two tables names two studies."""
-    index: Hashable = None
+    row_label: Hashable = None
 
 
 def each_input(inputs: Iterable[Any]) -> list[Any]:
@@ -114,7 +114,7 @@ def find_studies(inputs: Sequence[Input], *, per_image: bool = False) -> list[St
         else:
             key = ("file", os.path.abspath(source.name))  # noqa: PTH100
         groups[key].setdefault(identity, source)
-        indexes.setdefault(key, listing.index if listing else None)
+        indexes.setdefault(key, listing.row_label if listing else None)
     if not groups and not ready:
         raise UsageError("found no files to read")
     studies = []
