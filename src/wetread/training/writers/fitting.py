@@ -59,9 +59,10 @@ def _finding_heads(member: Member) -> FindingHeads:
 def _add_report_style(fitted: FittedWriters, reports: Sequence[TextCase], data: Dataset, member: Member) -> None:
     if not member.finding_names:
         return
-    encoder_id, observed = _finding_heads(member).settings.encoder, data.observed
+    # The main encoder sees the whole film, and predicts a report's wording better than one that sees only the crop.
+    encoder_id, observed = data.encoder.info.id, data.observed
     reports = [case for case in reports if all(observed.views[row] for rows in case.rows.values() for row in rows)]
-    features, scores = observed.features[encoder_id], observed.scores(member.finding_names)
+    features, scores = data.features, observed.scores(member.finding_names)
     learnt = style.learn_reports(reports, features, member.vocabulary)
     if not learnt:
         return
