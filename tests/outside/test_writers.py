@@ -139,5 +139,5 @@ def test_a_function_is_a_writer_and_what_the_findings_support_survives(chest_fil
     (reading,) = wetread.read(
         chest_film, model=effusion, writer=lambda request: "A pleural effusion is seen. No edema."
     )
-    assert reading.report.findings == "A pleural effusion is seen."
+    assert reading.report.findings.startswith("A pleural effusion is seen. Cardiothoracic ratio")
     assert [each.text for each in reading.removed] == ["No edema."]

@@ -139,7 +139,7 @@ def test_labels_make_short_captions():
     def caption(**findings):
         return " ".join(label_caption(Case(id="", group="", images=(), findings=findings), chest()))
 
-    assert caption(cardiomegaly=True, nodule=True, nodule_or_mass=True, edema=False) == "Cardiomegaly. Nodule."
+    assert caption(cardiomegaly=True, nodule=True, nodule_or_mass=True, edema=False) == "Cardiomegaly. Lung nodule."
     assert (caption(edema=False), caption()) == ("No finding.", "")
 
 

@@ -30,7 +30,7 @@ def pictures(tmp_path):
 
 
 def test_default_training_learns_the_wording_and_the_order_but_no_one_patients_words(reported, pictures, tmp_path):
-    model = wetread.train(reported, output=tmp_path / "m", quiet=True)
+    model = wetread.train(reported, output=tmp_path / "m", vocabulary="chest", quiet=True)
     ill, well = (reading.report for reading in model.read(pictures, operating_point="balanced"))
     assert ill.findings == "Pleural effusion. The heart appears enlarged."
     assert well.findings == "No effusion is demonstrated. The heart appears unremarkable."
@@ -54,7 +54,8 @@ def test_a_real_bundle_holds_no_phrase_of_fewer_than_five_patients(data, tmp_pat
 
 def test_a_neural_writer_is_checked_unless_raw_text_is_asked_for(reported, pictures, tmp_path, cli):
     (tmp_path / "r.toml").write_text("[writer]\nkind = 'lstm'\nwidth = 64\nepochs = 30\nlearning_rate = 1e-2")
-    assert "can give back text" in cli("train", reported, "-o", tmp_path / "m", "--recipe", tmp_path / "r.toml").out
+    options = ("--recipe", tmp_path / "r.toml", "--vocabulary", "chest")
+    assert "can give back text" in cli("train", reported, "-o", tmp_path / "m", *options).out
     (raw,), (safe,) = (wetread.read(pictures[0], model=tmp_path / "m", raw=raw) for raw in (True, False))
     assert (raw.report.findings, raw.report.checked) == (
         "Small left pleural effusion. The heart appears enlarged.",
