@@ -16,7 +16,7 @@ from PIL import Image
 import wetread
 from wetread.datasets.layouts.chestxray14 import LABELS
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import is_held_back
+from wetread.datasets.splits import in_validation_set
 from wetread.domain.concepts import SAGITTAL
 from wetread.imaging.listing import study_at
 from wetread.model.options import Options
@@ -109,7 +109,9 @@ def iu_xray(data, model):
 
 def children(data, model):
     """Its test split has no pneumonia, so the validation fold joins it. Nothing is fitted or chosen on either."""
-    cases = [case for case in load_collection(data / "children").cases if case.split == "test" or is_held_back(case)]
+    cases = [
+        case for case in load_collection(data / "children").cases if case.split == "test" or in_validation_set(case)
+    ]
     rows = [{"id": case.id, "patient": case.group, "lung_opacity": int(case.findings["pneumonia"])} for case in cases]
     keys = ("items", "findings.lung_opacity.cases", "findings.lung_opacity.auc")
     show("Children's pneumonia, by the probability of an opacity", score_labels(rows, read(model, cases)), *keys)

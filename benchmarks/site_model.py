@@ -11,7 +11,7 @@ import numpy as np
 
 import wetread
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import is_held_back
+from wetread.datasets.splits import in_validation_set
 from wetread.evaluation.labels import roc_auc
 from wetread.system.progress import Progress
 from wetread.training.examples import files_of
@@ -51,7 +51,7 @@ def main(data):
     starter = wetread.load()
     collections = {name: load_collection(data / name) for name in ("iu-xray", "nih")}
     # The starter's thresholds were set on these cases, but its weights were not fitted on them.
-    unfitted = {name: list(filter(is_held_back, each.cases)) for name, each in collections.items()}
+    unfitted = {name: list(filter(in_validation_set, each.cases)) for name, each in collections.items()}
     for site, other in (("iu-xray", "nih"), ("nih", "iu-xray")):
         with tempfile.TemporaryDirectory() as folder:
             model = wetread.train(site_table(unfitted[site]), output=Path(folder, "model"), quiet=True)

@@ -9,7 +9,7 @@ from makers import CT, MR, shape_picture, write_csv
 
 import wetread
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import is_held_back
+from wetread.datasets.splits import in_validation_set
 from wetread.model.bundle import STARTER, load_bundle
 
 REPORTS = [("ID", "Caption"), ("007", "Small left effusion.\nNo pneumothorax."), ("NA", "=Clear lungs.")]
@@ -133,7 +133,7 @@ def test_calibrating_on_the_training_data_uses_only_the_validation_set(cli, repo
 
 
 def test_calibrating_follows_the_sites_labels_and_keeps_the_weights(cli, data, tmp_path):
-    films = [case.images[0].path for case in load_collection(data / "nih").cases if is_held_back(case)][:100]
+    films = [case.images[0].path for case in load_collection(data / "nih").cases if in_validation_set(case)][:100]
     rows = [(film, int(number % 5 > 0), int(number < 10)) for number, film in enumerate(films)]
     table = write_csv(tmp_path / "site.csv", [("path", "cardiomegaly", "edema"), *rows])
     assert cli("calibrate", table, "-o", tmp_path / "site").code == 0

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import wetread
 from wetread.datasets import Case, Collection
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import cross_validation_folds, is_held_back
+from wetread.datasets.splits import cross_validation_folds, in_validation_set
 from wetread.domain import CollectionError, UsageError
 from wetread.evaluation.subgroups import subgroups
 from wetread.model.bundle import load_bundle, save_bundle
@@ -105,7 +105,7 @@ def test_scoring_what_read_wrote_against_the_collection_equals_eval(cli, export,
 
 
 def test_the_starters_training_cases_are_left_out_in_any_layout(indiana, tmp_path):
-    fitted = [case for case in indiana.split("train") if not is_held_back(case)][:4]
+    fitted = [case for case in indiana.split("train") if not in_validation_set(case)][:4]
     rows = []
     for number, case in enumerate([*fitted, *indiana.split("valid")[:2], *indiana.split("test")[:3]]):
         Image.open(case.images[0].path).resize((300, 340)).save(tmp_path / f"{number}.png")

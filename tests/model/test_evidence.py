@@ -11,7 +11,7 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
 import wetread
 from wetread.datasets.loading import load_collection
-from wetread.datasets.splits import is_held_back
+from wetread.datasets.splits import in_validation_set
 from wetread.imaging.prepare import PREPROCESSING, prepare
 from wetread.model.bundle import load_bundle
 from wetread.model.encoder import Encoder, EncoderInfo, EncoderOutput
@@ -104,7 +104,9 @@ def test_each_study_of_a_batch_gets_the_evidence_that_it_gets_alone(films):
 
 def test_the_starter_points_into_most_boxes_of_validation_patients(data):
     images = [
-        case.images[0] for case in load_collection(data / "nih").cases if is_held_back(case) and case.images[0].boxes
+        case.images[0]
+        for case in load_collection(data / "nih").cases
+        if in_validation_set(case) and case.images[0].boxes
     ]
     hits = []
     for image, reading in zip(images, wetread.read([image.path for image in images], explain=True), strict=True):

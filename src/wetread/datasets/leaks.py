@@ -12,7 +12,7 @@ from typing import Literal
 
 from wetread.calibration.leaks import HASH_SIDE, CaseSet, Identity, Seen, picture_hash
 from wetread.datasets.collection import SPLITS, Case, Split
-from wetread.datasets.splits import is_held_back, seen_patients
+from wetread.datasets.splits import in_validation_set, seen_patients
 from wetread.imaging.listing import study_at
 from wetread.imaging.studies import load_study
 from wetread.storage.folders import walk_files
@@ -79,9 +79,11 @@ def training_folds(cases: Sequence[Case], inherited: Seen, progress: Progress, s
         return list(compress(fold, ~shared))
 
     test = [case for case in cases if case.split == "test"]
-    held_back = [case for case in cases if is_held_back(case)]
-    fit = without([case for case in cases if case.split != "test" and not is_held_back(case)], [*test, *held_back])
-    validation = without(held_back, test)
+    candidates = [case for case in cases if in_validation_set(case)]
+    fit = without(
+        [case for case in cases if case.split != "test" and not in_validation_set(case)], [*test, *candidates]
+    )
+    validation = without(candidates, test)
     if shared := len(cases) - len(test) - len(fit) - len(validation):
         progress.say(f"Left out {shared} cases that share a patient, article or picture with validation or test data.")
     named = seen_patients(splits, has_pictures=bool(inherited.fitted.pictures))

@@ -19,7 +19,7 @@ from wetread.storage.tables import read_table, write_csv
 
 VALID_SHARE = 0.1
 TEST_SHARE = 0.1
-HELD_BACK_SHARE = 0.2
+VALIDATION_SHARE = 0.2
 _HEADINGS = ("id", "group", "split", "held_back")
 
 
@@ -70,12 +70,12 @@ def cross_validation_folds(collection: Collection, count: int, *, with_test: boo
     return folds
 
 
-def is_held_back(case: Case) -> bool:
+def in_validation_set(case: Case) -> bool:
     """Whether a case is in the validation set, which sets probabilities and thresholds and is not fitted on.
 
     A valid split has too few cases of most findings for a threshold, so some training cases with findings join it.
     """
-    in_larger_fold = bool(case.findings) and group_position(case.group) < HELD_BACK_SHARE
+    in_larger_fold = bool(case.findings) and group_position(case.group) < VALIDATION_SHARE
     return case.split == "valid" or (case.split == "train" and in_larger_fold)
 
 
@@ -109,7 +109,7 @@ def save_splits(
     """Write each case's split, for its owner alone, after the rows of the `inherited` splits files."""
     rows = _saved_rows(inherited)
     rows += [
-        (pseudonym(case.id), pseudonym(case.group), case.split or "", str(int(is_held_back(case))))
+        (pseudonym(case.id), pseudonym(case.group), case.split or "", str(int(in_validation_set(case))))
         for collection in collections
         for case in collection.cases
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from wetread.datasets.collection import SPLITS, Case, Collection
 from wetread.datasets.leaks import file_digests, find_leaks
-from wetread.datasets.splits import is_held_back
+from wetread.datasets.splits import in_validation_set
 from wetread.domain.concepts import FACET_NAMES
 
 _COUNTED_ATTRIBUTES = ("site", "manufacturer", "view", "sex")
@@ -78,7 +78,7 @@ def _split_counts(collection: Collection, split: str) -> dict[str, Any]:
         "cases": len(members),
         "images": sum(len(case.images) for case in members),
         "groups": len({case.group for case in members}),
-        "held_back": sum(map(is_held_back, members)),
+        "held_back": sum(map(in_validation_set, members)),
         "made": split in collection.made_splits,
     }
 

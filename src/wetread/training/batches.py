@@ -65,7 +65,7 @@ class TuningSet:
         return max(1, self.epoch_length() // self.recipe.tuning.batch_size)
 
     def validation_batches(self) -> Iterator[Batch]:
-        """A fixed, unaugmented sample of the held-back rows."""
+        """A fixed, unaugmented sample of the validation rows."""
         is_validation = np.flatnonzero(self.is_validation)
         sample = is_validation[:: len(is_validation) // _MAX_CHECKED + 1]
         for start in range(0, len(sample), 8):

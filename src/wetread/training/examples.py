@@ -10,7 +10,7 @@ import numpy as np
 
 from wetread.datasets import Box, Case, CaseImage, Collection
 from wetread.datasets.leaks import file_digests
-from wetread.datasets.splits import VALID_SHARE, group_position, is_held_back
+from wetread.datasets.splits import VALID_SHARE, group_position, in_validation_set
 from wetread.domain import Acquisition, CollectionError, Image, Pixels, UsageError
 from wetread.imaging.listing import study_at
 from wetread.imaging.prepare import detail_needed, prepare
@@ -46,7 +46,7 @@ class Examples:
     def __init__(self, files: Sequence[File]) -> None:
         self.files = files
         self.rows = [file for file in files for _ in range(file.frames)]
-        self.is_validation = np.array([is_held_back(row.case) for row in self.rows], bool)
+        self.is_validation = np.array([in_validation_set(row.case) for row in self.rows], bool)
         self.sites = np.array([row.site for row in self.rows], int)
         if (self.sites == NOT_RADIOLOGY).all():
             raise CollectionError(
@@ -57,7 +57,7 @@ class Examples:
 def fingerprint(files: Sequence[File]) -> str:
     """A hash of the images, labels and folds, from which none of them can be recovered."""
     lines = (
-        (file.digest, is_held_back(case), sorted(case.concepts or ()), sorted(case.findings.items()), case.text)
+        (file.digest, in_validation_set(case), sorted(case.concepts or ()), sorted(case.findings.items()), case.text)
         for file in files
         for case in [file.case]
     )

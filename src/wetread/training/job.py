@@ -9,7 +9,7 @@ from typing import TypeVar
 from wetread.calibration import Seen
 from wetread.datasets import Collection
 from wetread.datasets.leaks import training_folds
-from wetread.datasets.splits import is_held_back, splits_path
+from wetread.datasets.splits import in_validation_set, splits_path
 from wetread.domain import CollectionError
 from wetread.model.bundle import Bundle, load_bundle
 from wetread.model.encoder import EncoderPool
@@ -83,7 +83,7 @@ class Job:
     def _data_info(self, site: int) -> DataInfo:
         files = [file for file in self.files if file.site == site]
         cases = {file.case.key: file.case for file in files}.values()
-        validation = sum(map(is_held_back, cases))
+        validation = sum(map(in_validation_set, cases))
         return DataInfo(
             layout=self.collections[site].layout,
             fitted=len(cases) - validation,
