@@ -35,7 +35,9 @@ def print_bundle(manifest: "Manifest", folder: Path) -> None:
         print_table(console, Table("AUC before and after", ["Finding", "Before", "After"], compared, caption))
     console.print()
     if never_absent := manifest.findings.never_absent:
-        console.print(printable(f"Too few true cases to ever call absent: {', '.join(never_absent)}"))
+        console.print(
+            printable(f"Never ruled out, as no threshold has been shown to be safe: {', '.join(never_absent)}")
+        )
     if manifest.gives_back_text:
         console.print("This bundle can give back text from its training data. Share it only as you would that data.")
     say(f"wrote {folder}")
