@@ -1,4 +1,4 @@
-"""The review page, in Chromium."""
+"""The review page, in Chromium and in Firefox."""
 
 import base64
 import json
@@ -24,8 +24,14 @@ def playwright():
         yield running
 
 
-@pytest.fixture(scope="module")
-def browser(playwright, program):
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(playwright, program, request):
+    if request.param == "firefox":
+        # This channel drives a stock Firefox, over WebDriver BiDi.
+        quiet = {"toolkit.telemetry.enabled": False, "datareporting.healthreport.uploadEnabled": False}
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=program("firefox-esr"), firefox_user_prefs=quiet
+        )
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     return playwright.chromium.launch(
         executable_path=program("chromium"), args=flags, chromium_sandbox=os.getuid() != 0
@@ -38,7 +44,8 @@ def visit(browser):
 
     def visit(server, key=None, name=None):
         pages.append(page := browser.new_page(viewport={"width": 1366, "height": 768}))
-        page.on("pageerror", faults.append)
+        # Firefox also reports the errors that the page catches and shows, which some tests cause on purpose.
+        page.on("pageerror", lambda error: "The server does not answer" in error.message or faults.append(error))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
         page.goto(f"{server.url}/#study/{key}" if key else server.url)
@@ -82,7 +89,7 @@ def drag(page, start, end):
     page.mouse.up()
 
 
-def test_from_a_folder_to_a_saved_review_by_the_keyboard(visit, films, archive, tmp_path):
+def test_from_a_folder_to_a_saved_review_by_the_keyboard(browser, visit, films, archive, tmp_path):
     (folder := tmp_path / "inbox").mkdir()
     shutil.copy(films[0], folder / f"{HOSTILE}.png")
     shutil.copy(CINE, folder / "a-cine.dcm")
@@ -90,7 +97,10 @@ def test_from_a_folder_to_a_saved_review_by_the_keyboard(visit, films, archive, 
     with ThreadServer(tmp_path / "store", index=wetread.load_index(archive)) as server:
         page = visit(server)
         expect(page.locator("#count")).to_have_text("0 studies")
-        page.set_input_files("#folder", folder)
+        if browser.browser_type.name == "chromium":
+            page.set_input_files("#folder", folder)
+        else:  # Firefox's driver cannot choose a folder.
+            page.set_input_files("#files", sorted(folder.iterdir()))
         expect(page.get_by_role("dialog")).to_contain_text("cut: the PNG file is cut short")
         press(page, "Escape")
         expect(page.locator("#upload-status")).to_have_text("Added 2 studies.")
@@ -123,7 +133,7 @@ def test_from_a_folder_to_a_saved_review_by_the_keyboard(visit, films, archive, 
         page.wait_for_function("() => document.querySelector('dialog img').naturalWidth > 192")
         press(page, "Escape")
         page.click("#unreadable")
-        expect(page.locator("#worklist b")).to_have_text(["inbox/cut.png"])
+        expect(page.locator("#worklist b")).to_have_text([re.compile(r"^(inbox/)?cut\.png$")])
         assert page.title() == "wetread"
 
 
