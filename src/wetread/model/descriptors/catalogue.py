@@ -65,5 +65,7 @@ def named_in(text: str, modality: str | None = None) -> set[str]:
     >>> sorted(named_in("Non-contrast CT of the brain"))
     ['brain', 'unenhanced']
     """
+    if not text:  # Most images have no description, and then need not wait for the patterns to compile.
+        return set()
     found = (each for each in descriptors().values() if modality is None or each.fits_modality(modality))
     return {each.name for each in found if each.is_in(text)}
