@@ -36,11 +36,11 @@ def load(model: Models = None, *, writer: WriterSource = None, device: Device = 
     >>> load(lambda pixels: {"Effusion": 0.5}).finding_names
     ['pleural_effusion']
     """
+    if not model and writer is None:
+        return _starter(device)
     from wetread.model.reader import Model
     from wetread.outside.loading import load_bundles
 
-    if not model and writer is None:
-        return _starter(device)
     sources = model if isinstance(model, list | tuple) else [model] if model else []
     lead, *others = load_bundles(sources or [_starter(device)], device)
     if writer is not None:
