@@ -18,6 +18,7 @@ lint: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/page.py $(DATA)/full-size/nih
 
 figures: .venv/.dev
 	$(BIN)/python benchmarks/figures.py $(DATA)

@@ -157,8 +157,7 @@ def embed(*inputs: Any, model: Models = None, per_image: bool = False, device: D
 
 def _embedding(study: StudySources, model: Model) -> Floats | str:
     """Return the study's features, or else the reason why it has none."""
-    examined = model.examine(study)
-    return str(examined.reading.reason) if examined.vector is None else examined.vector
+    return model.embed(study)
 
 
 def _studies(inputs: Iterable[Any], per_image: bool) -> list[StudySources]:

@@ -14,6 +14,7 @@ from wetread.calibration import Seen
 from wetread.domain import Floats, Image, Reading, Readings
 from wetread.imaging.listing import Input, StudySources, each_input, find_studies
 from wetread.imaging.studies import load_study
+from wetread.model import screening
 from wetread.model.bundle import Bundle
 from wetread.model.contexts import collected, context_of
 from wetread.model.encoder import EncoderPool
@@ -21,6 +22,7 @@ from wetread.model.ensemble import ConceptPool
 from wetread.model.member import Member
 from wetread.model.options import Options
 from wetread.model.pipeline import read_study
+from wetread.model.series import Series
 from wetread.system.parallel import ordered_map
 
 
@@ -94,5 +96,15 @@ class Model:
             reading, series = read_study(study, self.members, self._concepts, options)
         if series is None:
             return Examined(reading)
-        embedding = series.features(self.members[0].concepts.encoder).mean(axis=0)
-        return Examined(replace(reading, model=self.fingerprint), series.images[len(series.images) // 2], embedding)
+        image = series.images[len(series.images) // 2]
+        return Examined(replace(reading, model=self.fingerprint), image, self._embedding(series))
+
+    def embed(self, sources: StudySources) -> "Floats | str":
+        """Return a study's embedding without reading its findings, or else the reason why it has none."""
+        with sources.opened() as local:
+            study, accepted = screening.classified(load_study(local, self._detail), self.members)
+        return self._embedding(accepted[0]) if accepted else str(screening.unread(study).reason)
+
+    def _embedding(self, series: Series) -> Floats:
+        embedding: Floats = series.features(self.members[0].concepts.encoder).mean(axis=0)
+        return embedding

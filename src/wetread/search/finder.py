@@ -73,10 +73,10 @@ class Index:
         studies = find_studies([image])
         if len(studies) > 1:
             raise UsageError(f"that is {len(studies)} studies; search for one at a time")
-        examined = self.folder.model.examine(studies[0])
-        if examined.vector is None:
-            raise UsageError(f"cannot search for that image: {examined.reading.reason}")
-        return self.near(examined.vector, count)
+        embedding = self.folder.model.embed(studies[0])
+        if isinstance(embedding, str):
+            raise UsageError(f"cannot search for that image: {embedding}")
+        return self.near(embedding, count)
 
     def near(self, vector: Floats, count: int = 10, *, others_only: bool = False) -> list[Hit]:
         """Return the studies nearest to an embedding, scored by the cosine between standardised features.
