@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from wetread.domain import Finding, Floats, Image, OperatingPoint, Pixels
 from wetread.model.bundle import Bundle
 from wetread.model.classifier import Hanger, ImageClassifier
@@ -13,7 +11,7 @@ from wetread.model.deciding import FindingDecider
 from wetread.model.descriptors.part import DescriptorHead
 from wetread.model.encoder import EncoderInfo, EncoderPool
 from wetread.model.part import LoadContext
-from wetread.model.predictors.base import Prediction, Predictor, combined
+from wetread.model.predictors.base import Prediction, Predictor, combined, score_matrix
 from wetread.model.predictors.concept_heads import ConceptHeads
 from wetread.model.predictors.outside import OutsidePredictor
 from wetread.model.series import Films, Series
@@ -32,8 +30,7 @@ class StudyPrediction:
 
     def scores(self, view: str) -> Floats:
         """Uncalibrated logits of (images in this view, the member's findings)."""
-        rows = [self.member.score_vector(prediction) for prediction in self.predictions.get(view, ())]
-        return np.reshape(rows, (len(rows), len(self.member.finding_names)))
+        return score_matrix(self.predictions.get(view, ()), self.member.finding_names)
 
     def strongest(self, finding: str) -> tuple[str, Series, Prediction]:
         """The view, image and prediction that speak most for a finding. Readers look at the frontal film first."""
@@ -109,7 +106,3 @@ class Member:
         in_order = dict(sorted(films.items()))
         predictions = {view: [self.predict(series, view) for series in group] for view, group in in_order.items()}
         return StudyPrediction(self, in_order, predictions)
-
-    def score_vector(self, prediction: Prediction) -> Floats:
-        """A prediction's scores, in the order of `finding_names`."""
-        return np.array([prediction.scores.get(name, 0.0) for name in self.finding_names], np.float32)

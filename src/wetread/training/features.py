@@ -11,7 +11,7 @@ from wetread.domain import Floats, Image, Pixels
 from wetread.model.classifier import CLASSES, class_scores
 from wetread.model.encoder import Encoder
 from wetread.model.member import Member
-from wetread.model.predictors.base import Prediction
+from wetread.model.predictors.base import Prediction, score_matrix
 from wetread.model.series import ClassScores, Series
 from wetread.model.writing.neural_writer import image_tokens
 from wetread.system.parallel import ordered_map
@@ -36,8 +36,7 @@ class Observations:
 
     def scores(self, findings: Sequence[str]) -> Floats:
         """(rows, findings), with 0 where there is none."""
-        rows = [[prediction.scores.get(name, 0) for name in findings] for prediction in self.predictions]
-        return np.array(rows, np.float32).reshape(len(rows), len(findings))
+        return score_matrix(self.predictions, findings)
 
 
 def observe(files: Sequence[File], member: Member, progress: Progress) -> Observations:

@@ -18,7 +18,7 @@ from wetread.model.bundle import Bundle
 from wetread.model.classifier import RADIOLOGY
 from wetread.model.deciding import FindingDecider
 from wetread.model.member import Member
-from wetread.model.predictors.base import Prediction, study_qualifiers
+from wetread.model.predictors.base import Prediction, score_matrix, study_qualifiers
 from wetread.training.concept_thresholds import calibrate_concepts, concept_metrics
 from wetread.training.examples import NOT_RADIOLOGY, File
 from wetread.training.features import Observations
@@ -43,8 +43,7 @@ class ValidationStudy:
 
     def scores(self, view: str, findings: Sequence[str]) -> Floats:
         """Return the scores, with a row for each image in this view and a column for each finding."""
-        rows = [[each.scores.get(name, 0) for name in findings] for each in self.predictions.get(view, ())]
-        return np.array(rows, np.float32).reshape(len(rows), len(findings))
+        return score_matrix(self.predictions.get(view, ()), findings)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from wetread.domain import Evidence
+import numpy as np
+
+from wetread.domain import Evidence, Floats
 from wetread.domain.reading import Measurement, Outline
 from wetread.model.series import Series
 
@@ -60,6 +62,12 @@ def combined(predictions: Sequence[Prediction]) -> Prediction:
     return Prediction(
         scores=dict(scores), qualifiers=qualifiers, measurements=tuple(measurements), outlines=tuple(outlines)
     )
+
+
+def score_matrix(predictions: Sequence[Prediction], findings: Sequence[str]) -> Floats:
+    """Return the scores as (predictions, findings), with 0 where there is none."""
+    rows = [[prediction.scores.get(name, 0) for name in findings] for prediction in predictions]
+    return np.array(rows, np.float32).reshape(len(rows), len(findings))
 
 
 def study_qualifiers(by_view: Mapping[str, Sequence[Prediction]]) -> dict[str, Qualifiers]:
