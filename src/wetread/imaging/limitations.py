@@ -3,5 +3,4 @@
 FOR_PROCESSING = "an image is raw detector data (FOR PROCESSING), not meant for viewing"
 DECUBITUS = "an image is a decubitus view"
 QUALITY_CONTROL = "an image is marked as a quality-control image"
-PART_MISSING = "part of the study is missing"
 PART_MAY_BE_MISSING = "part of the study may be missing, as other files with its UID differ in the patient's details"
